@@ -1,0 +1,18 @@
+# The target header_check: each host header compiles alone, and all of them link twice into one program.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
+list(FILTER headers EXCLUDE REGEX "^tensorops/gpu[./]")
+
+add_executable(header_check EXCLUDE_FROM_ALL)
+target_link_libraries(header_check PRIVATE tensorops_development)
+
+function(tensorops_add_header_check name content)
+    file(GENERATE OUTPUT header_checks/${name}.cpp CONTENT "${content}")
+    target_sources(header_check PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/header_checks/${name}.cpp)
+endfunction()
+
+set(every_include "")
+foreach(header IN LISTS headers)
+    tensorops_add_header_check(${header} "#include <${header}>\n")
+    string(APPEND every_include "#include <${header}>\n")
+endforeach()
+tensorops_add_header_check(main "${every_include}int main() {}\n")

@@ -1,0 +1,6 @@
+# Every .cpp file here is a program. Run with no argument it is also a test, so it checks its own result.
+tensorops_find_sources(sources examples/*.cpp)
+foreach(source IN LISTS sources)
+    tensorops_add_program(target ${source})
+    add_test(NAME ${source} COMMAND ${target})
+endforeach()

@@ -1,0 +1,26 @@
+# A user's project, which gets tensorops in the way that -DMETHOD names and must inherit nothing else.
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+
+if(METHOD STREQUAL "find_package")
+    find_package(tensorops 0.1 REQUIRED)
+elseif(METHOD STREQUAL "add_subdirectory")
+    add_subdirectory(${CHECKOUT} tensorops)
+elseif(METHOD STREQUAL "FetchContent")
+    include(FetchContent)
+    FetchContent_Declare(tensorops GIT_REPOSITORY file://${CHECKOUT} GIT_TAG ${COMMIT})
+    FetchContent_MakeAvailable(tensorops)
+endif()
+
+foreach(property COMPILE_OPTIONS COMPILE_DEFINITIONS LINK_LIBRARIES LINK_OPTIONS)
+    get_target_property(inherited tensorops::tensorops INTERFACE_${property})
+    if(inherited)
+        message(FATAL_ERROR "tensorops passes on ${property}: ${inherited}")
+    endif()
+endforeach()
+if(TARGET tensorops_development)
+    message(FATAL_ERROR "tensorops added its own tests, examples or benchmarks")
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE tensorops::tensorops)

@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# Shell functions that install what is missing and build a preset. ./dev and .ci/run source this file.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+readonly root
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+# Installs those of the named Debian or Ubuntu packages that are missing.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "Not Debian or Ubuntu, so nothing is installed. This step needs: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    say "Installing with apt-get: ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq || say "Some package lists could not be updated; trying with the others"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# CMake, Ninja and a compiler: $CXX if it is set, else g++ 12 or newer.
+need_toolchain() {
+    need_packages cmake ninja-build g++ "$@"
+    if [[ -z ${CXX:-} ]] && (($(g++ -dumpversion | cut -d. -f1) < 12)); then
+        need_packages g++-12
+        export CXX=g++-12
+    fi
+}
+
+need_clang() { need_packages clang-19 libclang-rt-19-dev libomp-19-dev; }
+
+# oneDNN and Eigen, from conda-forge because Debian's are years older. The benchmarks also run without them.
+need_peers() {
+    [[ -e $root/build/peers/include/dnnl.hpp ]] && return
+    local conda
+    if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+        say "Installing oneDNN and Eigen from conda-forge into build/peers"
+        "$conda" create -q -y -p "$root/build/peers" --override-channels -c conda-forge 'onednn>=3.13=omp*' 'eigen>=5'
+    else
+        say "Going on without oneDNN and Eigen. To compare with them, install micromamba and run this again."
+    fi
+}
+
+need_python_linters() {
+    [[ -x $root/build/linters/bin/mypy ]] && return
+    need_packages python3 python3-venv
+    say "Installing ruff, mypy and NumPy with pip into build/linters"
+    python3 -m venv "$root/build/linters"
+    "$root/build/linters/bin/pip" install -q --disable-pip-version-check 'ruff~=0.17.8' 'mypy~=2.5' numpy
+}
+
+configure() { cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null; }
+
+# Usage: build PRESET [TARGET...]
+build() {
+    configure "$1"
+    cmake --build "$root/build/$1" ${2:+--target "${@:2}"} >&2
+}
+
+# Usage: run_tests PRESET [CTEST OPTIONS...]
+run_tests() {
+    ctest --test-dir "$root/build/$1" --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" --timeout 600 \
+        --output-on-failure --no-tests=error "${@:2}"
+}
