@@ -1,0 +1,97 @@
+// Element types as values, and the rules that combine them.
+#pragma once
+
+#include <tensorops/core/half.hpp>
+
+#include <cstdint>
+#include <type_traits>
+
+namespace tensorops {
+
+/// An element type, as a value.
+enum class dtype : std::uint8_t { boolean, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64 };
+
+constexpr bool is_floating(dtype type) { return type >= dtype::f16; }
+constexpr bool is_integer(dtype type) { return type != dtype::boolean && !is_floating(type); }
+constexpr bool is_unsigned(dtype type) { return is_integer(type) && static_cast<int>(type) % 2 == 1; }
+
+/// Bytes per element.
+constexpr int size_of(dtype type) {
+    constexpr int sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
+    return sizes[static_cast<int>(type)];
+}
+
+/// The spelling used in plans and messages: "f32", "i64", "bool".
+constexpr const char* name_of(dtype type) {
+    constexpr const char* names[] = {"bool", "u8",  "i8",  "u16",  "i16", "u32", "i32",
+                                     "u64",  "i64", "f16", "bf16", "f32", "f64"};
+    return names[static_cast<int>(type)];
+}
+
+/// The type that holds both, by PyTorch's table. u64 with a signed integer gives i64.
+constexpr dtype promote(dtype a, dtype b) {
+    const dtype low = a < b ? a : b;
+    const dtype high = a < b ? b : a;
+    if (low == dtype::f16 && high == dtype::bf16) return dtype::f32;
+    if (is_unsigned(high) && is_integer(low) && !is_unsigned(low)) return high == dtype::u16 ? dtype::i32 : dtype::i64;
+    if (is_unsigned(low) && is_integer(high) && low != high && size_of(low) == size_of(high))
+        return low == dtype::u8 ? dtype::i16 : low == dtype::u16 ? dtype::i32 : dtype::i64;
+    return high;
+}
+
+/// The type that values of `type` are computed in: f32 for the 16-bit floats.
+constexpr dtype computed_as(dtype type) { return type == dtype::f16 || type == dtype::bf16 ? dtype::f32 : type; }
+
+/// A type that tensors can hold.
+template <class T>
+concept element = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::is_same_v<std::remove_cv_t<T>, half> ||
+                  std::is_same_v<std::remove_cv_t<T>, bfloat16>;
+
+namespace detail {
+
+template <class T>
+constexpr dtype find_dtype() {
+    if (std::is_same_v<T, bool>) return dtype::boolean;
+    if (std::is_same_v<T, half>) return dtype::f16;
+    if (std::is_same_v<T, bfloat16>) return dtype::bf16;
+    if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? dtype::f32 : dtype::f64;
+    const int widths = sizeof(T) == 8 ? 3 : sizeof(T) / 2;
+    return static_cast<dtype>(1 + 2 * widths + (std::is_signed_v<T> ? 1 : 0));
+}
+
+template <dtype Type>
+constexpr auto find_element() {
+    // clang-format off
+    if constexpr (Type == dtype::boolean) return bool{};
+    else if constexpr (Type == dtype::u8) return std::uint8_t{};
+    else if constexpr (Type == dtype::i8) return std::int8_t{};
+    else if constexpr (Type == dtype::u16) return std::uint16_t{};
+    else if constexpr (Type == dtype::i16) return std::int16_t{};
+    else if constexpr (Type == dtype::u32) return std::uint32_t{};
+    else if constexpr (Type == dtype::i32) return std::int32_t{};
+    else if constexpr (Type == dtype::u64) return std::uint64_t{};
+    else if constexpr (Type == dtype::i64) return std::int64_t{};
+    else if constexpr (Type == dtype::f16) return half{};
+    else if constexpr (Type == dtype::bf16) return bfloat16{};
+    else if constexpr (Type == dtype::f32) return float{};
+    else return double{};
+    // clang-format on
+}
+
+inline constexpr int dtype_count = static_cast<int>(dtype::f64) + 1;
+
+} // namespace detail
+
+/// The dtype of a C++ element type.
+template <element T>
+inline constexpr dtype dtype_of = detail::find_dtype<std::remove_cv_t<T>>();
+
+/// The C++ element type of a dtype.
+template <dtype Type>
+using element_of = decltype(detail::find_element<Type>());
+
+/// The C++ type that elements of `T` are computed in.
+template <element T>
+using computed_type = element_of<computed_as(dtype_of<T>)>;
+
+} // namespace tensorops

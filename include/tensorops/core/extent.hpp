@@ -1,0 +1,110 @@
+// The integer that shape rules and index maps compute with: a constant, or a symbol of the function being traced.
+#pragma once
+
+#include <tensorops/core/algebra.hpp>
+#include <tensorops/core/message.hpp>
+
+#include <concepts>
+
+namespace tensorops {
+
+namespace detail {
+
+/// What extents need from the trace that they belong to.
+struct symbol_table {
+    algebra symbols;
+    message failure; // the first thing found to be wrong
+};
+
+} // namespace detail
+
+/// An integer that may be known only at run time. Arithmetic and comparisons give further extents (a comparison gives
+/// 0 or 1). It converts to a C++ integer only where it is known at compile time.
+class extent {
+public:
+    constexpr extent() = default;
+    template <std::integral I>
+    constexpr extent(I number)
+        : symbol(std::is_unsigned_v<I> && static_cast<std::int64_t>(number) < 0
+                     ? INT64_MAX
+                     : detail::saturated(static_cast<std::int64_t>(number))) {}
+    constexpr extent(detail::symbol_table* owner, detail::symbol s)
+        : table(detail::is_constant(s) ? nullptr : owner), symbol(s) {}
+
+    constexpr bool is_static() const { return detail::is_constant(symbol); }
+    /// True when it is known at compile time to be the same as `other`.
+    constexpr bool is(const extent& other) const { return symbol == other.symbol; }
+    constexpr dim bounds() const { return is_static() ? dim{symbol} : table->symbols.bounds(symbol); }
+
+    constexpr operator std::int64_t() const {
+        if (is_static()) return symbol;
+        if (table->failure.size == 0)
+            table->failure
+                << "an extent that is known only at run time is used as a C++ number; use extent_of(x, axis)";
+        return 1;
+    }
+
+    detail::symbol_table* table = nullptr;
+    detail::symbol symbol = 0;
+};
+
+namespace detail {
+
+template <class T>
+concept extent_like = std::same_as<T, extent> || std::integral<T>;
+
+template <class A, class B>
+concept extent_operands = extent_like<A> && extent_like<B> && !(std::integral<A> && std::integral<B>);
+
+constexpr extent combine(term kind, const extent& a, const extent& b, const extent& c = {}) {
+    symbol_table* table = a.table != nullptr ? a.table : b.table != nullptr ? b.table : c.table;
+    if (table == nullptr) return evaluate_term(kind, a.symbol, b.symbol, c.symbol);
+    return {table, table->symbols.rebuild({kind}, a.symbol, b.symbol, c.symbol)};
+}
+
+} // namespace detail
+
+// These are templates so that they beat the built-in operators, which an extent reaches by converting.
+// clang-format off
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator+(A a, B b) { return detail::combine(detail::term::sum, a, b, 1); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator-(A a, B b) { return detail::combine(detail::term::sum, b, a, -1); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator*(A a, B b) { return detail::combine(detail::term::product, a, b); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator/(A a, B b) { return detail::combine(detail::term::quotient, a, b); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator%(A a, B b) { return a - a / b * b; }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator<(A a, B b) { return detail::combine(detail::term::less, a, b); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator>(A a, B b) { return b < a; }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator<=(A a, B b) { return 1 - (b < a); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator>=(A a, B b) { return 1 - (a < b); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator!=(A a, B b) { return detail::combine(detail::term::unequal, a, b); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent operator==(A a, B b) { return 1 - detail::combine(detail::term::unequal, a, b); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent min(A a, B b) { return detail::combine(detail::term::minimum, a, b); }
+template <class A, class B> requires detail::extent_operands<A, B>
+constexpr extent max(A a, B b) { return detail::combine(detail::term::maximum, a, b); }
+template <std::same_as<extent> A>
+constexpr extent operator-(A a) { return 0 - a; }
+template <std::same_as<extent> A>
+constexpr extent operator!(A a) { return a == 0; }
+template <std::same_as<extent> A>
+constexpr extent operator&&(A a, A b) { return min(a != 0, b != 0); }
+template <std::same_as<extent> A>
+constexpr extent operator||(A a, A b) { return max(a != 0, b != 0); }
+template <std::same_as<extent> A, detail::extent_like B, detail::extent_like C>
+constexpr extent select(A condition, B b, C c) { return detail::combine(detail::term::select, condition != 0, b, c); }
+// clang-format on
+
+/// Coordinates or extents, one per axis.
+using position = small_list<extent>;
+
+} // namespace tensorops

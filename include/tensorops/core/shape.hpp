@@ -1,0 +1,107 @@
+// An element type with extents: what a shape rule takes and gives.
+#pragma once
+
+#include <tensorops/core/dtype.hpp>
+#include <tensorops/core/extent.hpp>
+
+#include <iosfwd>
+
+namespace tensorops {
+
+/// An element type and up to `max_rank` extents. A tensor's shape holds numbers. In a traced function some may be
+/// symbols.
+class shape {
+public:
+    constexpr shape() = default;
+    constexpr explicit shape(tensorops::dtype element, const position& all = {}) : type(element) {
+        for (const tensorops::extent& each : all) push_back(each);
+        too_many_axes = all.overflowed();
+    }
+    constexpr shape(tensorops::dtype element, const detail::box& all, detail::symbol_table* owner, bool number = false)
+        : type(element), is_number(number), symbols(all), table(owner) {}
+
+    constexpr tensorops::dtype dtype() const { return type; }
+    constexpr int rank() const { return symbols.rank; }
+    /// A negative axis counts from the end. An axis that does not exist has extent 1, as in broadcasting.
+    constexpr tensorops::extent extent(std::int64_t axis) const {
+        return axis < -rank() || axis >= rank() ? tensorops::extent(1)
+                                                : tensorops::extent(table, symbols.at[axis < 0 ? axis + rank() : axis]);
+    }
+    constexpr tensorops::extent operator[](std::int64_t axis) const { return extent(axis); }
+    constexpr position extents() const {
+        position all;
+        for (int axis = 0; axis < rank(); ++axis) all.push_back(extent(axis));
+        return all;
+    }
+    /// The number of elements.
+    constexpr tensorops::extent size() const {
+        tensorops::extent total = 1;
+        for (int axis = 0; axis < rank(); ++axis) total = total * extent(axis);
+        return total;
+    }
+
+    constexpr shape with_dtype(tensorops::dtype element) const {
+        shape result = *this;
+        result.type = element;
+        return result;
+    }
+    constexpr shape with_extent(int axis, const tensorops::extent& replacement) const {
+        shape result = *this;
+        result.symbols.at[axis] = axis < rank() ? replacement.symbol : 0;
+        if (replacement.table != nullptr) result.table = replacement.table;
+        return result;
+    }
+    /// Appends an axis.
+    constexpr void push_back(const tensorops::extent& last) {
+        if (rank() == max_rank)
+            too_many_axes = true;
+        else
+            symbols.at[symbols.rank++] = last.symbol;
+        if (last.table != nullptr) table = last.table;
+    }
+
+    friend constexpr bool operator==(const shape& a, const shape& b) {
+        return a.type == b.type && a.symbols == b.symbols;
+    }
+
+    tensorops::dtype type = tensorops::dtype::f32;
+    bool is_number = false; // a C++ number, which does not widen the tensors that it meets
+    bool too_many_axes = false;
+    detail::box symbols;
+    detail::symbol_table* table = nullptr;
+};
+
+namespace detail {
+
+constexpr void write(message& out, dim bounds) {
+    if (bounds.is_static())
+        out << bounds.min;
+    else if (bounds.min <= 0 && bounds.max == INT64_MAX)
+        out << "dyn";
+    else
+        out << bounds.min << ".." << bounds.max;
+}
+
+/// Writes "f32[2, 3]", with `bounds_of(symbol)` saying what is known of each extent.
+template <class BoundsOf>
+TENSOROPS_COLD constexpr void write(message& out, dtype type, const box& extents, const BoundsOf& bounds_of) {
+    out << name_of(type) << "[";
+    for (int axis = 0; axis < extents.rank; ++axis) write(out << (axis == 0 ? "" : ", "), bounds_of(extents.at[axis]));
+    out << "]";
+}
+
+constexpr void write(message& out, const shape& s) {
+    write(out, s.type, s.symbols, [&](symbol e) { return extent(s.table, e).bounds(); });
+}
+
+} // namespace detail
+
+/// Prints "f32[2, 3]".
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const shape& s) {
+    detail::message text;
+    detail::write(text, s);
+    return out << text.view();
+}
+
+} // namespace tensorops
