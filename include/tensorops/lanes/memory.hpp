@@ -1,0 +1,256 @@
+// Loads and stores of simd values: whole, partial and non-temporal, for every storage type.
+#pragma once
+
+#include <tensorops/lanes/narrow.hpp>
+
+namespace tensorops::detail {
+inline namespace TENSOROPS_ABI {
+
+/// The lane type that elements stored as S load as.
+template <class S>
+using loaded_lane = std::conditional_t<narrow_float<S>, float, canonical_lane<S>>;
+
+/// The 8 or 16 bit integer type that encodes a narrow S.
+template <class S>
+using encoding_of = std::conditional_t<std::is_signed_v<S>, signed_of_size<sizeof(S)>, unsigned_of_size<sizeof(S)>>;
+
+/// `Bytes` bytes as one value: a vector from 16 on, else an integer.
+template <int Bytes>
+using memory_chunk = std::conditional_t<(Bytes >= 16), raw_vector<std::uint64_t, (Bytes >= 16 ? Bytes / 8 : 2)>,
+                                        unsigned_of_size<Bytes>>;
+
+/// An access at the alignment of the element E. Unlike memcpy, it tells the compiler that a store leaves
+/// pointers and counts in memory alone.
+template <class R, class E>
+struct unaligned_of {
+    // NOLINTNEXTLINE(modernize-use-using): an alias would drop the attribute
+    typedef R type __attribute__((aligned(alignof(E))));
+};
+
+template <int Bytes>
+TENSOROPS_INLINE memory_chunk<Bytes> read_chunk(const char* from) {
+    memory_chunk<Bytes> result;
+    __builtin_memcpy(&result, from, Bytes);
+    return result;
+}
+
+/// Reads `size` < Bytes bytes, a multiple of Unit, and fills up with zeros.
+template <int Bytes, int Unit>
+TENSOROPS_INLINE memory_chunk<Bytes> read_chunk_start(const char* from, int size) {
+    using chunk = memory_chunk<Bytes>;
+    constexpr int middle = Bytes / 2;
+    if constexpr (Bytes <= Unit) {
+        return chunk{};
+#if TENSOROPS_X86 == 512
+    } else if constexpr (Bytes >= 16) {
+        chunk result;
+        const std::uint64_t mask = (std::uint64_t{1} << size) - 1;
+        asm volatile("vmovdqu8 (%1), %0%{%2%}%{z%}" : "=v"(result) : "r"(from), "Yk"(mask) : "memory");
+        return result;
+#elif TENSOROPS_X86 == 256
+    } else if constexpr (Bytes == 32) {
+        const auto* floats = reinterpret_cast<const full_register<float>*>(from);
+        return same_bits<chunk>(__builtin_ia32_maskloadps256(floats, first_lanes(size >> 2).raw));
+#endif
+    } else {
+        const bool past_middle = (size & middle) != 0;
+        const auto rest = read_chunk_start<middle, Unit>(from + (size & middle), size & (middle - 1));
+        const auto low = past_middle ? read_chunk<middle>(from) : rest;
+        const auto high = past_middle ? rest : memory_chunk<middle>{};
+        if constexpr (Bytes > 16)
+            return join_halves(low, high);
+        else if constexpr (Bytes == 16)
+            return chunk{low, high};
+        else
+            return static_cast<chunk>(low | static_cast<chunk>(high) << (8 * middle));
+    }
+}
+
+/// Writes the first `size` < Bytes bytes, a multiple of Unit. It goes by halves because AVX2's masked
+/// stores are microcoded on AMD.
+template <int Bytes, int Unit>
+TENSOROPS_INLINE void write_chunk_start([[maybe_unused]] char* to, [[maybe_unused]] memory_chunk<Bytes> x,
+                                        [[maybe_unused]] int size) {
+    constexpr int middle = Bytes / 2;
+    if constexpr (TENSOROPS_X86 == 512 && Bytes >= 16) {
+#if TENSOROPS_X86 == 512
+        const std::uint64_t mask = (std::uint64_t{1} << size) - 1;
+        asm volatile("vmovdqu8 %1, (%0)%{%2%}" : : "r"(to), "v"(x), "Yk"(mask) : "memory");
+#endif
+    } else if constexpr (Bytes > Unit) {
+        memory_chunk<middle> part;
+        if constexpr (Bytes > 16)
+            part = low_half(x);
+        else if constexpr (Bytes == 16)
+            part = x[0];
+        else
+            part = static_cast<memory_chunk<middle>>(x);
+        if ((size & middle) != 0) {
+            __builtin_memcpy(to, &part, middle);
+            to += middle;
+            if constexpr (Bytes > 16)
+                part = high_half(x);
+            else if constexpr (Bytes == 16)
+                part = x[1];
+            else
+                part = static_cast<memory_chunk<middle>>(x >> (8 * middle));
+        }
+        write_chunk_start<middle, Unit>(to, part, size & (middle - 1));
+    }
+}
+
+/// How many bytes of elements S one register stands for.
+template <class S>
+inline constexpr int chunk_bytes = simd_lanes * (sizeof(S) < 4 ? sizeof(S) : 4);
+
+/// One register's worth of stored elements as lanes.
+template <class S>
+TENSOROPS_INLINE auto decode_chunk(memory_chunk<chunk_bytes<S>> chunk) {
+    if constexpr (sizeof(S) >= 4) {
+        return same_bits<full_register<loaded_lane<S>>>(chunk);
+    } else {
+        using packed = packed_register<encoding_of<S>>;
+        packed encodings;
+        if constexpr (chunk_bytes<S> >= 16)
+            encodings = same_bits<packed>(chunk);
+        else
+            encodings = same_bits<packed>(raw_vector<decltype(chunk), 16 / chunk_bytes<S>>{chunk});
+        if constexpr (narrow_float<S>)
+            return decode_narrow<S>(encodings).raw;
+        else if constexpr (std::is_same_v<S, bool>)
+            return unpack_register<encoding_of<S>>(encodings) > 0;
+        else
+            return unpack_register<encoding_of<S>>(encodings);
+    }
+}
+
+/// Lanes of any type as stored elements: one chunk, or a pair for 64-bit elements.
+template <class S, class T>
+TENSOROPS_INLINE auto encode_chunks(simd<T> x) {
+    using chunk = memory_chunk<chunk_bytes<S>>;
+    if constexpr (sizeof(S) >= 4) {
+        return same_bits<std::conditional_t<sizeof(S) == 8, register_pair<chunk>, chunk>>(
+            lane_cast<loaded_lane<S>>(x).raw);
+    } else {
+        packed_register<encoding_of<S>> encodings;
+        if constexpr (narrow_float<S>)
+            encodings = encode_narrow<S>(to_sticky_floats(x));
+        else if constexpr (std::is_same_v<S, bool>)
+            encodings = pack_register<encoding_of<S>>(lane_cast<bool>(x).raw & 1);
+        else
+            encodings = pack_register<encoding_of<S>>(lane_cast<loaded_lane<S>>(x).raw);
+        if constexpr (chunk_bytes<S> >= 16)
+            return same_bits<chunk>(encodings);
+        else
+            return chunk{same_bits<raw_vector<chunk, 16 / chunk_bytes<S>>>(encodings)[0]};
+    }
+}
+
+/// Loads simd_lanes elements, at any alignment. half and bfloat16 give floats; any non-zero byte is true.
+template <class S>
+TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from) {
+    using lane = loaded_lane<S>;
+    if constexpr (sizeof(S) < 4) {
+        return {from_registers_tag{}, decode_chunk<S>(read_chunk<chunk_bytes<S>>(reinterpret_cast<const char*>(from)))};
+    } else {
+        using unaligned = typename unaligned_of<full_register<S>, S>::type;
+        const auto* registers = reinterpret_cast<const unaligned*>(from);
+        const full_register<S> first = registers[0];
+        if constexpr (sizeof(S) == 4) {
+            return {from_registers_tag{}, same_bits<full_register<lane>>(first)};
+        } else {
+            const full_register<S> second = registers[1];
+            return {from_registers_tag{},
+                    {same_bits<full_register<lane>>(first), same_bits<full_register<lane>>(second)}};
+        }
+    }
+}
+
+/// Loads 0 < count < simd_lanes elements and touches no others. The other lanes are 0.
+template <class S>
+TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from, int count) {
+    constexpr int bytes = chunk_bytes<S>;
+    const auto* start = reinterpret_cast<const char*>(from);
+    const int size = count * static_cast<int>(sizeof(S));
+    if constexpr (sizeof(S) < 8) {
+        return {from_registers_tag{}, decode_chunk<S>(read_chunk_start<bytes, sizeof(S)>(start, size))};
+    } else {
+        const auto rest =
+            decode_chunk<S>(read_chunk_start<bytes, sizeof(S)>(start + (size & bytes), size & (bytes - 1)));
+        if (size < bytes) return {from_registers_tag{}, {rest, full_register<loaded_lane<S>>{}}};
+        return {from_registers_tag{}, {decode_chunk<S>(read_chunk<bytes>(start)), rest}};
+    }
+}
+
+/// Stores simd_lanes elements, at any alignment, converted as by lane_cast or round_to.
+template <class S, class T>
+TENSOROPS_INLINE void store(S* to, simd<T> x) {
+    if constexpr (sizeof(S) < 4) {
+        const auto chunk = encode_chunks<S>(x);
+        __builtin_memcpy(static_cast<void*>(to), &chunk, sizeof(chunk));
+    } else {
+        using unaligned = typename unaligned_of<full_register<S>, S>::type;
+        auto* registers = reinterpret_cast<unaligned*>(to);
+        const auto raw = lane_cast<loaded_lane<S>>(x).raw;
+        if constexpr (sizeof(S) == 4) {
+            registers[0] = same_bits<full_register<S>>(raw);
+        } else {
+            registers[0] = same_bits<full_register<S>>(raw.low);
+            registers[1] = same_bits<full_register<S>>(raw.high);
+        }
+    }
+}
+
+/// Stores the first 0 < count < simd_lanes lanes and touches no other element.
+template <class S, class T>
+TENSOROPS_INLINE void store(S* to, simd<T> x, int count) {
+    constexpr int bytes = chunk_bytes<S>;
+    auto* start = reinterpret_cast<char*>(to);
+    const int size = count * static_cast<int>(sizeof(S));
+    const auto chunks = encode_chunks<S>(x);
+    if constexpr (sizeof(S) < 8) {
+        write_chunk_start<bytes, sizeof(S)>(start, chunks, size);
+    } else {
+        const memory_chunk<bytes> low = chunks.low;
+        if (size >= bytes) __builtin_memcpy(start, &low, bytes);
+        write_chunk_start<bytes, sizeof(S)>(start + (size & bytes), size >= bytes ? chunks.high : low,
+                                            size & (bytes - 1));
+    }
+}
+
+#if TENSOROPS_X86
+template <class S, class Chunk>
+TENSOROPS_INLINE void stream_chunk(S* to, Chunk x) {
+    auto& elements = *reinterpret_cast<S(*)[sizeof(Chunk) / sizeof(S)]>(to);
+    if constexpr (sizeof(Chunk) >= 16)
+        asm(TENSOROPS_VEX "movntps %1, %0" : "=m"(elements) : "v"(x));
+    else
+        asm("movnti %1, %0" : "=m"(elements) : "r"(x));
+}
+#endif
+
+/// `store` past the caches, to an address aligned to simd_lanes * sizeof(S). Finish with stream_fence.
+template <class S, class T>
+TENSOROPS_INLINE void stream(S* to, simd<T> x) {
+#if TENSOROPS_X86
+    const auto chunks = encode_chunks<S>(x);
+    if constexpr (sizeof(S) < 8) {
+        stream_chunk(to, chunks);
+    } else {
+        stream_chunk(to, chunks.low);
+        stream_chunk(to + simd_lanes / 2, chunks.high);
+    }
+#else
+    store(to, x);
+#endif
+}
+
+/// Orders this thread's earlier streamed stores before its later stores.
+TENSOROPS_INLINE void stream_fence() {
+#if TENSOROPS_X86
+    asm volatile("sfence" : : : "memory");
+#endif
+}
+
+} // namespace TENSOROPS_ABI
+} // namespace tensorops::detail

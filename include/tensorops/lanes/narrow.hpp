@@ -1,0 +1,87 @@
+// Conversions between float lanes and the encodings of half and bfloat16.
+#pragma once
+
+#include <tensorops/core/half.hpp>
+#include <tensorops/lanes/basic.hpp>
+
+namespace tensorops::detail {
+inline namespace TENSOROPS_ABI {
+
+template <class S>
+concept narrow_float = std::is_same_v<S, half> || std::is_same_v<S, bfloat16>;
+
+/// to_sticky_float on each lane.
+template <class T>
+TENSOROPS_INLINE simd<float> to_sticky_floats(simd<T> x) {
+    if constexpr (std::is_same_v<T, float> || sizeof(T) <= 2) {
+        return lane_cast<float>(x);
+    } else if constexpr (std::is_same_v<T, double>) {
+        const simd<float> nearest = lane_cast<float>(x);
+        const simd<double> kept = tensorops::abs(lane_cast<double>(nearest));
+        const simd<bool> overshot = kept > tensorops::abs(x);
+        return reinterpret_lanes<float>((to_words(nearest) - overshot) | (overshot || kept < tensorops::abs(x)));
+    } else if constexpr (sizeof(T) == 4) {
+        return to_sticky_floats(lane_cast<double>(x));
+    } else {
+        constexpr T low = 0x7ff;
+        const simd<bool> fits_double = tensorops::abs(lane_cast<double>(x)) < 0x1p52;
+        return to_sticky_floats(lane_cast<double>(choose(fits_double, x, (x | ((x & low) + low)) & ~low)));
+    }
+}
+
+/// Rounds to bfloat16 in the upper half of each lane; the lower half is left over.
+template <class V>
+TENSOROPS_INLINE simd<std::uint32_t> round_upper_halves(V x) {
+    const auto words = reinterpret_lanes<std::uint32_t>(x);
+    return choose(is_nan(x), words | 0x400000U, words + 0x7fffU + (shift_right_by<16>(words) & 1U));
+}
+
+template <narrow_float S>
+TENSOROPS_INLINE packed_register<std::uint16_t> encode_narrow(simd<float> x) {
+    if constexpr (std::is_same_v<S, bfloat16>) {
+        return pack_register<std::uint16_t>(to_words(shift_right_by<16>(round_upper_halves(x))).raw);
+    } else {
+#ifdef TENSOROPS_HALF_INSTRUCTIONS
+        return narrow_half_register(x.raw);
+#else
+        // The steps of portable_half_bits, without its branches.
+        const auto size = to_words(tensorops::abs(x));
+        const auto kept = shift_right_by<13>(size);
+        const auto normal =
+            smaller(shift_right_by<13>(size - (0x38000000 - 0xfff) + (kept & 1)), simd<std::int32_t>(0x7c00));
+        const auto number = choose(size < 0x38800000, to_words(tensorops::abs(x) + 0.5F) & 0x7ff, normal);
+        const auto result = choose(is_nan(x), (kept & 0x3ff) | 0x7e00, number);
+        return pack_register<std::uint16_t>((result | (shift_right_by<16>(to_words(x)) & 0x8000)).raw);
+#endif
+    }
+}
+
+template <narrow_float S>
+TENSOROPS_INLINE simd<float> decode_narrow(packed_register<std::uint16_t> encodings) {
+#ifdef TENSOROPS_HALF_INSTRUCTIONS
+    if constexpr (std::is_same_v<S, half>) return {from_registers_tag{}, widen_half_register(encodings)};
+#endif
+    const simd<std::int32_t> bits(from_registers_tag{}, unpack_register<std::uint16_t>(encodings));
+    if constexpr (std::is_same_v<S, bfloat16>) {
+        return reinterpret_lanes<float>(shift_left_by<16>(bits));
+    } else {
+        const auto size = bits & 0x7fff;
+        const auto normal = shift_left_by<13>(size) + select(size >= 0x7c00, 0x70000000, 0x38000000);
+        const auto number = choose(size < 0x400, to_words(lane_cast<float>(size) * 0x1p-24F), normal);
+        return reinterpret_lanes<float>(number | shift_left_by<16>(bits & 0x8000));
+    }
+}
+
+/// Float lanes that hold x rounded once to half or bfloat16.
+template <narrow_float S, lanes V>
+TENSOROPS_INLINE constexpr lanes_like<float, V> round_to(V x) {
+    if constexpr (!is_simd<V>)
+        return S(x);
+    else if constexpr (std::is_same_v<S, half>)
+        return decode_narrow<S>(encode_narrow<S>(to_sticky_floats(x)));
+    else
+        return reinterpret_lanes<float>(round_upper_halves(to_sticky_floats(x)) & 0xffff0000U);
+}
+
+} // namespace TENSOROPS_ABI
+} // namespace tensorops::detail
