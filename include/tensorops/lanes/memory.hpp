@@ -19,13 +19,21 @@ template <int Bytes>
 using memory_chunk = std::conditional_t<(Bytes >= 16), raw_vector<std::uint64_t, (Bytes >= 16 ? Bytes / 8 : 2)>,
                                         unsigned_of_size<Bytes>>;
 
-/// An access at the alignment of the element E. Unlike memcpy, it tells the compiler that a store leaves
-/// pointers and counts in memory alone.
-template <class R, class E>
-struct unaligned_of {
-    // NOLINTNEXTLINE(modernize-use-using): an alias would drop the attribute
-    typedef R type __attribute__((aligned(alignof(E))));
-};
+// Unlike memcpy, these two tell g++ that a store leaves pointers and counts in memory alone. The alignment
+// attribute survives only in a typedef that is used directly.
+// NOLINTBEGIN(modernize-use-using)
+template <class S>
+TENSOROPS_INLINE full_register<canonical_lane<S>> read_register(const S* from) {
+    typedef S unaligned __attribute__((vector_size(4 * simd_lanes), aligned(4)));
+    return (full_register<canonical_lane<S>>)*reinterpret_cast<const unaligned*>(from);
+}
+
+template <class S, class R>
+TENSOROPS_INLINE void write_register(S* to, R x) {
+    typedef S unaligned __attribute__((vector_size(4 * simd_lanes), aligned(4)));
+    *reinterpret_cast<unaligned*>(to) = same_bits<full_register<S>>(x);
+}
+// NOLINTEND(modernize-use-using)
 
 template <int Bytes>
 TENSOROPS_INLINE memory_chunk<Bytes> read_chunk(const char* from) {
@@ -114,7 +122,7 @@ TENSOROPS_INLINE auto decode_chunk(memory_chunk<chunk_bytes<S>> chunk) {
         if constexpr (chunk_bytes<S> >= 16)
             encodings = same_bits<packed>(chunk);
         else
-            encodings = same_bits<packed>(raw_vector<decltype(chunk), 16 / chunk_bytes<S>>{chunk});
+            encodings = same_bits<packed>(raw_vector<decltype(chunk), 16 / chunk_bytes<S>>{chunk, 0});
         if constexpr (narrow_float<S>)
             return decode_narrow<S>(encodings).raw;
         else if constexpr (std::is_same_v<S, bool>)
@@ -149,21 +157,12 @@ TENSOROPS_INLINE auto encode_chunks(simd<T> x) {
 /// Loads simd_lanes elements, at any alignment. half and bfloat16 give floats; any non-zero byte is true.
 template <class S>
 TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from) {
-    using lane = loaded_lane<S>;
-    if constexpr (sizeof(S) < 4) {
+    if constexpr (sizeof(S) == 4)
+        return {from_registers_tag{}, read_register(from)};
+    else if constexpr (sizeof(S) == 8)
+        return {from_registers_tag{}, {read_register(from), read_register(from + simd_lanes / 2)}};
+    else
         return {from_registers_tag{}, decode_chunk<S>(read_chunk<chunk_bytes<S>>(reinterpret_cast<const char*>(from)))};
-    } else {
-        using unaligned = typename unaligned_of<full_register<S>, S>::type;
-        const auto* registers = reinterpret_cast<const unaligned*>(from);
-        const full_register<S> first = registers[0];
-        if constexpr (sizeof(S) == 4) {
-            return {from_registers_tag{}, same_bits<full_register<lane>>(first)};
-        } else {
-            const full_register<S> second = registers[1];
-            return {from_registers_tag{},
-                    {same_bits<full_register<lane>>(first), same_bits<full_register<lane>>(second)}};
-        }
-    }
 }
 
 /// Loads 0 < count < simd_lanes elements and touches no others. The other lanes are 0.
@@ -185,19 +184,15 @@ TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from, int count) {
 /// Stores simd_lanes elements, at any alignment, converted as by lane_cast or round_to.
 template <class S, class T>
 TENSOROPS_INLINE void store(S* to, simd<T> x) {
-    if constexpr (sizeof(S) < 4) {
+    if constexpr (sizeof(S) == 4) {
+        write_register(to, lane_cast<loaded_lane<S>>(x).raw);
+    } else if constexpr (sizeof(S) == 8) {
+        const auto pair = lane_cast<loaded_lane<S>>(x).raw;
+        write_register(to, pair.low);
+        write_register(to + simd_lanes / 2, pair.high);
+    } else {
         const auto chunk = encode_chunks<S>(x);
         __builtin_memcpy(static_cast<void*>(to), &chunk, sizeof(chunk));
-    } else {
-        using unaligned = typename unaligned_of<full_register<S>, S>::type;
-        auto* registers = reinterpret_cast<unaligned*>(to);
-        const auto raw = lane_cast<loaded_lane<S>>(x).raw;
-        if constexpr (sizeof(S) == 4) {
-            registers[0] = same_bits<full_register<S>>(raw);
-        } else {
-            registers[0] = same_bits<full_register<S>>(raw.low);
-            registers[1] = same_bits<full_register<S>>(raw.high);
-        }
     }
 }
 
