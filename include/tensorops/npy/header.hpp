@@ -6,6 +6,7 @@
 #include <bit>
 #include <charconv>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,9 +21,11 @@ struct context {
     std::string call;
     std::string path;
 
-    template <class Error = invalid_argument>
-    [[noreturn]] void refuse(const std::string& cause) const {
-        throw Error(call + ": '" + path + "' " + cause);
+    template <class Error = invalid_argument, class... Parts>
+    [[noreturn]] void refuse(const Parts&... cause) const {
+        std::ostringstream text;
+        ((text << call << ": '" << path << "' ") << ... << cause);
+        throw Error(text.str());
     }
 };
 
@@ -36,12 +39,12 @@ struct header {
 
 /// NumPy's code for a type, without the byte order. It has no bfloat16; ml_dtypes saves that as two opaque bytes.
 inline std::string type_code(dtype type) {
-    const char* kind = type == dtype::boolean ? "b"
-                       : type == dtype::bf16  ? "V"
-                       : is_floating(type)    ? "f"
-                       : is_unsigned(type)    ? "u"
-                                              : "i";
-    return kind + std::to_string(size_of(type));
+    const char kind = type == dtype::boolean ? 'b'
+                      : type == dtype::bf16  ? 'V'
+                      : is_floating(type)    ? 'f'
+                      : is_unsigned(type)    ? 'u'
+                                             : 'i';
+    return {kind, static_cast<char>('0' + size_of(type))};
 }
 
 /// Reads the little of Python's syntax that NumPy writes. Nothing is evaluated.
@@ -65,7 +68,7 @@ public:
             } else if (key == "shape" && !extents) {
                 extents = tuple();
             } else {
-                about_.refuse("has a header with an unknown or repeated key '" + printable(key) + "'");
+                about_.refuse("has a header with an unknown or repeated key '", printable(key), "'");
             }
             if (!accept(",") && !next_is("}")) malformed("',' or '}'");
         }
@@ -89,8 +92,9 @@ private:
         return shown;
     }
 
-    [[noreturn]] void malformed(const std::string& expected) const {
-        about_.refuse("has a malformed header: expected " + expected + " at \"" + printable(rest_) + "\"");
+    template <class... Parts>
+    [[noreturn]] void malformed(const Parts&... expected) const {
+        about_.refuse("has a malformed header: expected ", expected..., " at \"", printable(rest_), "\"");
     }
     [[noreturn]] void refuse_overflow() const { about_.refuse("claims extents that overflow a 64-bit size"); }
 
@@ -104,8 +108,8 @@ private:
         rest_.remove_prefix(token.size());
         return true;
     }
-    void expect(const std::string& token) {
-        if (!accept(token)) malformed("'" + token + "'");
+    void expect(std::string_view token) {
+        if (!accept(token)) malformed("'", token, "'");
     }
 
     std::string_view quoted() {
@@ -136,7 +140,7 @@ private:
                            : code.find_first_of("SU") == 0 ? "strings"
                            : code.find_first_of("Mm") == 0 ? "dates or durations"
                                                            : "elements";
-        about_.refuse(std::string("holds ") + kind + " of type '" + printable(description) + "', which no tensor can");
+        about_.refuse("holds ", kind, " of type '", printable(description), "', which no tensor can");
     }
 
     position tuple() {
@@ -152,7 +156,7 @@ private:
             extents.push_back(number);
             if (!accept(",") && !next_is(")")) malformed("',' or ')'");
         }
-        if (extents.overflowed()) about_.refuse("has more than the " + std::to_string(max_rank) + " axes of a tensor");
+        if (extents.overflowed()) about_.refuse("has more than the ", max_rank, " axes of a tensor");
         return extents;
     }
 

@@ -16,10 +16,10 @@ namespace tensorops::detail::npy {
 inline std::ifstream open_to_read(const std::filesystem::path& path, const context& about) {
     std::error_code fault;
     const auto status = std::filesystem::status(path, fault);
-    if (fault) about.refuse("cannot be opened: " + fault.message());
+    if (fault) about.refuse("cannot be opened: ", fault.message());
     if (!is_regular_file(status)) about.refuse("is not a regular file");
     std::ifstream in(path, std::ios::binary);
-    if (!in) about.refuse("cannot be opened: " + std::generic_category().message(errno));
+    if (!in) about.refuse("cannot be opened: ", std::generic_category().message(errno));
     return in;
 }
 
@@ -32,7 +32,7 @@ public:
         read_magic();
         const std::string text = read_text(read_header_length(), "header");
         header_ = header_parser(text, about_).parse();
-        require(header_.data_bytes(), describe(shape()) + " data");
+        require(header_.data_bytes(), shape(), " data");
     }
 
     const tensorops::shape& shape() const { return header_.shape; }
@@ -60,16 +60,10 @@ public:
 private:
     static constexpr std::int64_t longest_header = 1 << 20;
 
-    static std::string describe(const tensorops::shape& s) {
-        message text;
-        write(text, s);
-        return std::string(text.view());
-    }
-
-    void require(std::int64_t bytes, const std::string& part) const {
+    template <class... Parts>
+    void require(std::int64_t bytes, const Parts&... what) const {
         if (bytes <= remaining_) return;
-        about_.refuse("is truncated: its " + part + " needs " + std::to_string(bytes) + " bytes, but " +
-                      std::to_string(remaining_) + " remain");
+        about_.refuse("is truncated: its ", what..., " needs ", bytes, " bytes, but ", remaining_, " remain");
     }
 
     void read_bytes(char* to, std::int64_t bytes) {
@@ -77,7 +71,7 @@ private:
         remaining_ -= bytes;
     }
 
-    std::string read_text(std::int64_t bytes, const std::string& part) {
+    std::string read_text(std::int64_t bytes, const char* part) {
         require(bytes, part);
         std::string text(static_cast<std::size_t>(bytes), '\0');
         read_bytes(text.data(), bytes);
@@ -99,15 +93,13 @@ private:
         const int major = static_cast<unsigned char>(version[0]);
         const int minor = static_cast<unsigned char>(version[1]);
         if (major < 1 || major > 3 || minor != 0)
-            about_.refuse("has format version " + std::to_string(major) + "." + std::to_string(minor) +
-                          "; the known ones are 1.0, 2.0 and 3.0");
+            about_.refuse("has format version ", major, ".", minor, "; the known ones are 1.0, 2.0 and 3.0");
         const std::string digits = read_text(major == 1 ? 2 : 4, "header length");
         std::int64_t length = 0;
         for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit)
             length = 256 * length + static_cast<unsigned char>(*digit);
         if (length > longest_header)
-            about_.refuse("claims a header of " + std::to_string(length) + " bytes; the limit is " +
-                          std::to_string(longest_header));
+            about_.refuse("claims a header of ", length, " bytes; the limit is ", longest_header);
         return length;
     }
 
@@ -119,7 +111,7 @@ private:
             fits = fits && bounds[axis].contains(shape()[axis]);
             write(wanted << (axis == 0 ? "" : ", "), bounds[axis]);
         }
-        if (!fits) about_.refuse("holds " + describe(shape()) + ", but " + wanted.text + "] was asked for");
+        if (!fits) about_.refuse("holds ", shape(), ", but ", wanted.text, "] was asked for");
     }
 
     template <class T>

@@ -32,7 +32,8 @@ public:
         }
         // Mode x fails on a name that another writer holds.
         for (int attempt = 0; !file_; ++attempt) {
-            temporary_ = target_.parent_path() / (".save_npy." + std::to_string(attempt) + ".partial");
+            temporary_ = target_.parent_path() / ".save_npy.";
+            temporary_ += std::to_string(attempt) + ".partial";
             file_.reset(std::fopen(temporary_.c_str(), "wbx"));
             check(file_ || errno == EEXIST);
         }
@@ -64,7 +65,7 @@ private:
     using file_pointer = std::unique_ptr<std::FILE, closer>;
 
     void check(const std::error_code& fault) const {
-        if (fault) about_.refuse<error>("cannot be written: " + fault.message());
+        if (fault) about_.refuse<error>("cannot be written: ", fault.message());
     }
     void check(bool succeeded) const {
         if (!succeeded) check(std::error_code(errno != 0 ? errno : EIO, std::generic_category()));
