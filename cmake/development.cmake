@@ -11,8 +11,9 @@ add_library(tensorops_development INTERFACE)
 target_link_libraries(tensorops_development INTERFACE tensorops::tensorops)
 target_compile_options(tensorops_development INTERFACE -Wall -Wextra -Werror)
 if(TENSOROPS_OPENMP)
-    find_package(OpenMP REQUIRED COMPONENTS CXX)
-    target_link_libraries(tensorops_development INTERFACE OpenMP::OpenMP_CXX)
+    # FindOpenMP would link the compiler's libgomp by path, which clashes with the one that comes with oneDNN.
+    target_compile_options(tensorops_development INTERFACE -fopenmp)
+    target_link_options(tensorops_development INTERFACE -fopenmp)
 endif()
 
 # Sets `result` to the files that match `pattern` and the filter, as paths from the project's root.
