@@ -74,9 +74,9 @@ TENSOROPS_INLINE constexpr V sigmoid(V x) {
     const auto parts = detail::reduce_for_exp<detail::exponent_bias<V>>(detail::negate(x));
     const V scale = detail::reinterpret_lanes<lane_type<V>>(parts.exponent_field());
     const V result = detail::divide(V(1), fma(scale, detail::accurate_reduced_exp(parts.rest), V(1)));
-    const auto far_out = detail::exceeds(x, detail::normal_exp_limit<V>());
-    if (detail::any(far_out)) [[unlikely]]
-        return detail::choose(far_out, exp(detail::smaller(V(0), x)), result);
+    const V limit = detail::normal_exp_limit<V>();
+    if (detail::any_exceeds(x, limit)) [[unlikely]]
+        return detail::choose(detail::exceeds(x, limit), exp(detail::smaller(V(0), x)), result);
     return result;
 }
 

@@ -28,6 +28,21 @@ TENSOROPS_INLINE constexpr lanes_like<bool, V> exceeds(V x, V limit) {
     return to_words(tensorops::abs(x)) > to_words(limit);
 }
 
+/// any(exceeds(x, limit)) from the signs of a difference, which no compiler turns into anything longer.
+template <class T>
+TENSOROPS_INLINE bool any_exceeds(simd<T> x, simd<T> limit) {
+    const auto room = subtract(to_words(limit), to_words(tensorops::abs(x))).raw;
+    if constexpr (sizeof(T) == 4)
+        return any_sign_in_register(room);
+    else
+        return any_sign_in_register(same_bits<full_register<std::int32_t>>((room.low | room.high) & sign_bit<T>));
+}
+
+template <class T>
+TENSOROPS_INLINE constexpr bool any_exceeds(T x, T limit) {
+    return exceeds(x, limit);
+}
+
 inline constexpr double log_of_two = 0x1.62e42fefa39efp-1;
 
 /// x = exponent * log(2) + rest, with |rest| <= log(2) / 2.
@@ -146,7 +161,7 @@ TENSOROPS_INLINE constexpr V exp(V x) {
         }
         const auto parts = detail::reduce_for_exp<0>(x);
         const V reduced = detail::reduced_exp(parts.rest);
-        if (detail::any(detail::exceeds(x, detail::normal_exp_limit<V>()))) [[unlikely]]
+        if (detail::any_exceeds(x, detail::normal_exp_limit<V>())) [[unlikely]]
             return detail::scale_exp_fully(x, reduced, parts.word);
         return detail::reinterpret_lanes<lane_type<V>>(detail::add(detail::to_words(reduced), parts.exponent_field()));
     }

@@ -274,9 +274,9 @@ TENSOROPS_INLINE R scale_registers(R x, R exponent) {
     }
 }
 
-/// Whether any lane of a mask is set.
+/// Whether any 32-bit lane has its sign bit set.
 template <class M>
-TENSOROPS_INLINE bool any_in_register(M mask) {
+TENSOROPS_INLINE bool any_sign_in_register(M mask) {
 #if TENSOROPS_X86 == 512
     std::uint16_t set = 0;
     asm("vpmovd2m %1, %0" : "=k"(set) : "v"(mask));
@@ -285,10 +285,10 @@ TENSOROPS_INLINE bool any_in_register(M mask) {
     asm(TENSOROPS_VEX "movmskps %1, %0" : "=r"(set) : "x"(mask));
 #elif defined(TENSOROPS_NEON)
     asm("umaxp %0.4s, %0.4s, %0.4s" : "+w"(mask));
-    const std::uint64_t set = same_bits<full_register<std::uint64_t>>(mask)[0];
+    const std::uint64_t set = same_bits<full_register<std::uint64_t>>(mask)[0] & 0x8000000080000000U;
 #else
     int set = 0;
-    for (int i = 0; i < raw_count<M>; ++i) set |= mask[i];
+    for (int i = 0; i < raw_count<M>; ++i) set |= mask[i] >> 31;
 #endif
     return set != 0;
 }

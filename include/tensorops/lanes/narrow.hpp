@@ -29,17 +29,17 @@ TENSOROPS_INLINE simd<float> to_sticky_floats(simd<T> x) {
     }
 }
 
-/// Rounds to bfloat16 in the upper half of each lane; the lower half is left over.
+/// Rounds to bfloat16 in the upper half of each lane; the lower half is left over. NaN becomes all ones.
 template <class V>
 TENSOROPS_INLINE simd<std::uint32_t> round_upper_halves(V x) {
     const auto words = reinterpret_lanes<std::uint32_t>(x);
-    return choose(is_nan(x), words | 0x400000U, words + 0x7fffU + (shift_right_by<16>(words) & 1U));
+    return (words + 0x7fffU + (shift_right_by<16>(words) & 1U)) | reinterpret_lanes<std::uint32_t>(is_nan(x));
 }
 
 template <narrow_float S>
 TENSOROPS_INLINE packed_register<std::uint16_t> encode_narrow(simd<float> x) {
     if constexpr (std::is_same_v<S, bfloat16>) {
-        return pack_register<std::uint16_t>(to_words(shift_right_by<16>(round_upper_halves(x))).raw);
+        return pack_register<std::uint16_t, 2>(to_words(round_upper_halves(x)).raw);
     } else {
 #ifdef TENSOROPS_HALF_INSTRUCTIONS
         return narrow_half_register(x.raw);

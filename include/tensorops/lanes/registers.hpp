@@ -31,9 +31,6 @@ using raw_element = std::remove_cvref_t<decltype(std::declval<R&>()[0])>;
 template <class R>
 inline constexpr int raw_count = sizeof(R) / sizeof(raw_element<R>);
 
-template <int N>
-using lane_numbers = std::make_integer_sequence<int, N>;
-
 template <int Bytes>
 using signed_of_size = std::conditional_t<
     Bytes == 1, std::int8_t,
@@ -55,7 +52,7 @@ inline constexpr bool is_register_pair<register_pair<R>> = true;
 
 /// The same bits as another type.
 template <class To, class From>
-TENSOROPS_INLINE constexpr To same_bits(From x) {
+TENSOROPS_INLINE To same_bits(From x) {
     if constexpr (is_register_pair<From>) {
         return {__builtin_bit_cast(decltype(To::low), x.low), __builtin_bit_cast(decltype(To::low), x.high)};
     } else {
@@ -63,16 +60,35 @@ TENSOROPS_INLINE constexpr To same_bits(From x) {
     }
 }
 
-/// Lane i of the result is lane Pattern::source(i) of a followed by b.
-template <class Pattern, class R, int... I>
-TENSOROPS_INLINE raw_vector<raw_element<R>, sizeof...(I)> shuffle(R a, R b,
-                                                                  std::integer_sequence<int, I...> /*lanes*/) {
-    return __builtin_shufflevector(a, b, std::integral_constant<int, Pattern::source(I)>::value...);
+// Spelled out, because nvcc loses a pack expansion among __builtin_shufflevector's arguments.
+#define TENSOROPS_SOURCES_2(i) Pattern::source(i), Pattern::source((i) + 1)
+#define TENSOROPS_SOURCES_4(i) TENSOROPS_SOURCES_2(i), TENSOROPS_SOURCES_2((i) + 2)
+#define TENSOROPS_SOURCES_8(i) TENSOROPS_SOURCES_4(i), TENSOROPS_SOURCES_4((i) + 4)
+#define TENSOROPS_SOURCES_16(i) TENSOROPS_SOURCES_8(i), TENSOROPS_SOURCES_8((i) + 8)
+
+/// Lane i of the N in the result is lane Pattern::source(i) of a followed by b.
+template <class Pattern, int N, class R>
+TENSOROPS_INLINE raw_vector<raw_element<R>, N> shuffle(R a, R b) {
+    if constexpr (N == 2)
+        return __builtin_shufflevector(a, b, TENSOROPS_SOURCES_2(0));
+    else if constexpr (N == 4)
+        return __builtin_shufflevector(a, b, TENSOROPS_SOURCES_4(0));
+    else if constexpr (N == 8)
+        return __builtin_shufflevector(a, b, TENSOROPS_SOURCES_8(0));
+    else if constexpr (N == 16)
+        return __builtin_shufflevector(a, b, TENSOROPS_SOURCES_16(0));
+    else
+        return __builtin_shufflevector(a, b, TENSOROPS_SOURCES_16(0), TENSOROPS_SOURCES_16(16));
 }
+
+#undef TENSOROPS_SOURCES_2
+#undef TENSOROPS_SOURCES_4
+#undef TENSOROPS_SOURCES_8
+#undef TENSOROPS_SOURCES_16
 
 template <class Pattern, class R>
 TENSOROPS_INLINE R shuffle(R a, R b) {
-    return shuffle<Pattern>(a, b, lane_numbers<raw_count<R>>{});
+    return shuffle<Pattern, raw_count<R>>(a, b);
 }
 
 template <int First, int Step>
@@ -82,17 +98,17 @@ struct stepping_pattern {
 
 template <class R>
 TENSOROPS_INLINE auto low_half(R x) {
-    return shuffle<stepping_pattern<0, 1>>(x, x, lane_numbers<raw_count<R> / 2>{});
+    return shuffle<stepping_pattern<0, 1>, raw_count<R> / 2>(x, x);
 }
 
 template <class R>
 TENSOROPS_INLINE auto high_half(R x) {
-    return shuffle<stepping_pattern<raw_count<R> / 2, 1>>(x, x, lane_numbers<raw_count<R> / 2>{});
+    return shuffle<stepping_pattern<raw_count<R> / 2, 1>, raw_count<R> / 2>(x, x);
 }
 
 template <class R>
 TENSOROPS_INLINE auto join_halves(R low, R high) {
-    return shuffle<stepping_pattern<0, 1>>(low, high, lane_numbers<2 * raw_count<R>>{});
+    return shuffle<stepping_pattern<0, 1>, 2 * raw_count<R>>(low, high);
 }
 
 /// static_cast on each lane.
@@ -132,8 +148,16 @@ TENSOROPS_INLINE auto convert_registers(R x) {
         return pair{convert_register<To>(x.low), convert_register<To>(x.high)};
     } else if constexpr (std::is_integral_v<To> && std::is_integral_v<raw_element<decltype(x.low)>>) {
         using floats = full_register<float>;
-        return same_bits<full_register<To>>(
-            shuffle<stepping_pattern<0, 2>>(same_bits<floats>(x.low), same_bits<floats>(x.high)));
+        const auto low = same_bits<floats>(x.low);
+        const auto high = same_bits<floats>(x.high);
+        if constexpr (simd_lanes == 8) {
+            // In one step, g++ would permute across the 16-byte blocks twice.
+            const auto blocks =
+                same_bits<full_register<double>>(__builtin_shufflevector(low, high, 0, 2, 8, 10, 4, 6, 12, 14));
+            return same_bits<full_register<To>>(__builtin_shufflevector(blocks, blocks, 0, 2, 1, 3));
+        } else {
+            return same_bits<full_register<To>>(shuffle<stepping_pattern<0, 2>>(low, high));
+        }
     } else {
         return join_halves(convert_register<To>(x.low), convert_register<To>(x.high));
     }
@@ -164,20 +188,21 @@ TENSOROPS_INLINE full_register<std::int32_t> unpack_register(packed_register<T> 
     const auto halves = same_bits<full_register<std::uint16_t>>(x);
     return same_bits<result_type>(same_bits<words>(shuffle<doubling_pattern>(halves, halves)) >> (32 - 8 * sizeof(T)));
 #else
-    return __builtin_convertvector(shuffle<stepping_pattern<0, 1>>(x, x, lane_numbers<simd_lanes>{}), result_type);
+    return __builtin_convertvector(shuffle<stepping_pattern<0, 1>, simd_lanes>(x, x), result_type);
 #endif
 }
 
-/// Gathers the low `Size` bytes of each 32-bit lane at the start of its own 16-byte block.
-template <int Size>
+/// Gathers `Size` bytes of each 32-bit lane at the start of its own 16-byte block.
+template <int Size, int Skip>
 struct block_packing_pattern {
-    static constexpr int source(int i) { return i / 16 * 16 + i / Size % 4 * 4 + i % Size; }
+    static constexpr int source(int i) { return i / 16 * 16 + i / Size % 4 * 4 + Skip + i % Size; }
 };
 
-/// Keeps the low 8 or 16 bits of each lane.
-template <class T>
+/// Keeps 8 or 16 bits of each lane, after its lowest `Skip` bytes.
+template <class T, int Skip = 0>
 TENSOROPS_INLINE packed_register<T> pack_register(full_register<std::int32_t> x) {
     if constexpr (simd_lanes == 16) {
+        x >>= 8 * Skip;
         packed_register<T> result;
 #if TENSOROPS_X86 == 512
         if constexpr (sizeof(T) == 1) asm("vpmovdb %1, %0" : "=v"(result) : "v"(x));
@@ -189,7 +214,7 @@ TENSOROPS_INLINE packed_register<T> pack_register(full_register<std::int32_t> x)
     } else if constexpr (simd_lanes == 8) {
         const auto bytes = same_bits<full_register<std::uint8_t>>(x);
         const auto blocks = same_bits<full_register<unsigned_of_size<4 * sizeof(T)>>>(
-            shuffle<block_packing_pattern<sizeof(T)>>(bytes, bytes));
+            shuffle<block_packing_pattern<sizeof(T), Skip>>(bytes, bytes));
         if constexpr (sizeof(T) == 1) {
             return same_bits<packed_register<T>>(
                 __builtin_shufflevector(low_half(blocks), high_half(blocks), 0, 4, 1, 5));
@@ -198,7 +223,7 @@ TENSOROPS_INLINE packed_register<T> pack_register(full_register<std::int32_t> x)
         }
     } else {
         const auto halves = same_bits<full_register<std::uint16_t>>(x);
-        const auto result = same_bits<packed_register<T>>(shuffle<stepping_pattern<0, 2>>(halves, halves));
+        const auto result = same_bits<packed_register<T>>(shuffle<stepping_pattern<Skip / 2, 2>>(halves, halves));
         if constexpr (sizeof(T) == 1) return shuffle<stepping_pattern<0, 2>>(result, result);
         return result;
     }

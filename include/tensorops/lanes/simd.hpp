@@ -198,7 +198,7 @@ template <class M>
     requires has_bool_lanes<M>
 TENSOROPS_INLINE constexpr bool any(M mask) {
     if constexpr (is_simd<M>)
-        return any_in_register(mask.raw);
+        return any_sign_in_register(mask.raw);
     else
         return mask;
 }
@@ -223,7 +223,8 @@ TENSOROPS_INLINE simd<T> number_lanes(std::integer_sequence<int, I...> /*lanes*/
 template <class T>
     requires(!std::is_same_v<T, bool>)
 TENSOROPS_INLINE simd<T> lane_index() {
-    return number_lanes<T>(lane_numbers < sizeof(T) == 8 ? simd_lanes / 2 : simd_lanes > {});
+    constexpr int count = raw_count<full_register<held_lane<T>>>;
+    return number_lanes<T>(std::make_integer_sequence<int, count>{});
 }
 
 /// True in the first `count` lanes.
@@ -233,24 +234,26 @@ TENSOROPS_INLINE simd<T> first_lanes(int count) {
 }
 
 /// Calls a scalar function on each lane: the last resort.
-template <class Function, class V, class... More>
-constexpr V lane_by_lane(Function function, V x, More... more) {
-    if constexpr (is_simd<V>) {
-        constexpr int middle = simd_lanes / 2;
-        V result = x;
-        for (int i = 0; i < simd_lanes; ++i) {
-            const lane_type<V> lane = function(x[i], more[i]...);
-            if constexpr (sizeof(lane) < 8)
-                result.raw[i] = lane;
-            else if (i < middle)
-                result.raw.low[i] = lane;
-            else
-                result.raw.high[i - middle] = lane;
-        }
-        return result;
-    } else {
-        return function(x, more...);
+template <class Function, class T, class... More>
+simd<T> lane_by_lane(Function function, simd<T> x, More... more) {
+    constexpr int middle = simd_lanes / 2;
+    simd<T> result = x;
+    for (int i = 0; i < simd_lanes; ++i) {
+        const T lane = function(x[i], more[i]...);
+        if constexpr (sizeof(T) < 8)
+            result.raw[i] = lane;
+        else if (i < middle)
+            result.raw.low[i] = lane;
+        else
+            result.raw.high[i - middle] = lane;
     }
+    return result;
+}
+
+template <class Function, class T, class... More>
+    requires std::is_arithmetic_v<T>
+TENSOROPS_INLINE constexpr T lane_by_lane(Function function, T x, More... more) {
+    return function(x, more...);
 }
 
 } // namespace TENSOROPS_ABI
