@@ -15,9 +15,9 @@ TENSOROPS_INLINE constexpr V square(V x) {
 template <class V>
 TENSOROPS_INLINE constexpr V size_up_to(V x, V limit) {
     if constexpr (TENSOROPS_X86 == 128 || !is_simd<V>)
-        return smaller(tensorops::abs(x), limit);
+        return smaller_lanes(tensorops::abs(x), limit);
     else
-        return reinterpret_lanes<lane_type<V>>(smaller(to_words(tensorops::abs(x)), to_words(limit)));
+        return reinterpret_lanes<lane_type<V>>(smaller_lanes(to_words(tensorops::abs(x)), to_words(limit)));
 }
 
 /// erf in a constant expression, from a series whose terms all have one sign.
@@ -46,7 +46,7 @@ TENSOROPS_INLINE constexpr V tanh(V x) {
     TENSOROPS_RETURN_ON_DEVICE(V, tanh, x)
     // With x = n log(2) / 2 + r, s = 2^n and t = tanh(r), the addition formula gives
     // ((s + 1) t + (s - 1)) / ((s - 1) t + (s + 1)).
-    x = detail::larger(V(-20), detail::smaller(V(20), x));
+    x = detail::larger_lanes(V(-20), detail::smaller_lanes(V(20), x));
     const V shift = detail::rounding_shift<V> + detail::exponent_bias<V>;
     const V shifted = fma(x, V(2 / detail::log_of_two), shift);
     const V n = detail::subtract(shifted, shift);
@@ -76,7 +76,7 @@ TENSOROPS_INLINE constexpr V sigmoid(V x) {
     const V result = detail::divide(V(1), fma(scale, detail::accurate_reduced_exp(parts.rest), V(1)));
     const V limit = detail::normal_exp_limit<V>();
     if (detail::any_exceeds(x, limit)) [[unlikely]]
-        return detail::choose(detail::exceeds(x, limit), exp(detail::smaller(V(0), x)), result);
+        return detail::choose(detail::exceeds(x, limit), exp(detail::smaller_lanes(V(0), x)), result);
     return result;
 }
 
@@ -85,7 +85,7 @@ template <floating_lanes V>
 TENSOROPS_INLINE constexpr V erf(V x) {
     TENSOROPS_RETURN_FROM_LIBRARY(V, erf, x)
     if constexpr (detail::has_float_lanes<V>) {
-        const V size = detail::smaller(V(3.95F), abs(x));
+        const V size = detail::smaller_lanes(V(3.95F), abs(x));
         const V inner = fma(size,
                             detail::polynomial(detail::square(size), 0.12837912F, -0.37612325F, 0.11280175F,
                                                -0.026711227F, 0.004917484F, -0.00056312163F),
@@ -111,9 +111,9 @@ TENSOROPS_INLINE constexpr V gelu(V x) {
             detail::multiply(V(8) - size, detail::polynomial(size, 0.11970048F, 0.008992093F, -0.0011024856F,
                                                              -0.0003054199F, 4.4187174e-05F, 1.0208844e-06F));
         const V eighth = detail::square(detail::square(detail::square(root)));
-        return fma(detail::negate(detail::multiply(size, eighth)), eighth, detail::larger(V(0), x));
+        return fma(detail::negate(detail::multiply(size, eighth)), eighth, detail::larger_lanes(V(0), x));
     } else {
-        x = detail::larger(V(-40), x);
+        x = detail::larger_lanes(V(-40), x);
         const V scaled = x * -0.7071067811865476;
         if (__builtin_is_constant_evaluated()) return x * 0.5 * (1 - erf(scaled));
         return detail::multiply(x * 0.5, detail::lane_by_lane(TENSOROPS_LIBRARY_FUNCTION(erfc), scaled));

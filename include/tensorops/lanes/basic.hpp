@@ -25,7 +25,7 @@ inline constexpr auto sign_bit = std::numeric_limits<lane_type<word_lanes<V>>>::
 template <bool Larger, class V>
 TENSOROPS_INLINE constexpr V extreme(V a, V b) {
     if constexpr (!floating_lanes<V>) {
-        return Larger ? larger(a, b) : smaller(a, b);
+        return Larger ? larger_lanes(a, b) : smaller_lanes(a, b);
     } else if constexpr (is_simd<V>) {
         return {from_registers_tag{}, extreme_or_nan_registers<Larger>(a.raw, b.raw)};
     } else {
@@ -55,18 +55,22 @@ TENSOROPS_INLINE constexpr common_lanes<A, B> extreme_mixed(A a, B b) {
     return as_lanes<common_lanes<A, B>>(extreme<Larger>(as_lanes<type>(a), as_lanes<type>(b)));
 }
 
-/// The square root in a constant expression: Newton's iteration, and a last step on the exact residual.
+/// The square root in a constant expression, found bit by bit.
 TENSOROPS_HOST_DEVICE constexpr double constant_sqrt(double x) {
     if (x < 0) return lane_nan<double>;
     if (!(x > 0 && x < lane_infinity<double>)) return x;
     double scale = 1;
     for (; x >= 4; x /= 4) scale *= 2;
     for (; x < 1; x *= 4) scale /= 2;
-    double root = 1.5;
-    for (int step = 0; step < 6; ++step) root = (root + x / root) / 2;
-    const double high = (root + 0x1p27) - 0x1p27;
-    const double low = root - high;
-    return (root + (x - high * high - 2 * high * low - low * low) / (2 * root)) * scale;
+    // One bit more than a double holds decides the rounding: a square root is never a tie.
+    auto rest = static_cast<std::uint64_t>(x * 0x1p54);
+    std::uint64_t root = 0;
+    for (std::uint64_t bit = std::uint64_t{1} << 54; bit > 1; bit /= 2, rest *= 2) {
+        if (rest < 2 * root + bit) continue;
+        rest -= 2 * root + bit;
+        root += bit;
+    }
+    return static_cast<double>((root + 2) >> 2) * 0x1p-52 * scale;
 }
 
 } // namespace TENSOROPS_ABI
@@ -103,7 +107,7 @@ TENSOROPS_INLINE constexpr V abs(V x) {
         TENSOROPS_RETURN_ON_DEVICE(V, fabs, x)
         return detail::reinterpret_lanes<lane_type<V>>(detail::to_words(x) & ~detail::sign_bit<V>);
     } else if constexpr (std::is_signed_v<lane_type<V>>) {
-        return detail::larger(x, detail::negate(x));
+        return detail::larger_lanes(x, detail::negate(x));
     } else {
         return x;
     }
@@ -189,7 +193,7 @@ TENSOROPS_INLINE constexpr V round_toward(V x) {
         // From `whole` on there are only integers, so adding it rounds.
         const V whole = static_cast<lane_type<V>>(std::int64_t{1} << fraction_bits<V>);
         const V size = tensorops::abs(x);
-        V result = subtract(add(smaller(size, whole), whole), whole);
+        V result = subtract(add(smaller_lanes(size, whole), whole), whole);
         if constexpr (Direction == direction::toward_zero) result = choose(result > size, result - 1, result);
         result = tensorops::copysign(result, x);
         if constexpr (Direction == direction::down) result = choose(result > x, result - 1, result);

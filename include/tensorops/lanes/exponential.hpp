@@ -114,7 +114,7 @@ TENSOROPS_INLINE constexpr V scale_exp_fully(V x, V reduced, word_lanes<V> word)
     const V partial = reinterpret_lanes<lane_type<V>>(add(to_words(reduced), first));
     // Lanes that are far out multiply 0, infinity or NaN by 1: an underflow is slow on many processors.
     const auto far_out = exceeds(x, by_precision<V>(104, 746));
-    const V limit = choose(x < V(0), V(0), larger(V(lane_infinity<V>), x));
+    const V limit = choose(x < V(0), V(0), larger_lanes(V(lane_infinity<V>), x));
     return multiply(choose(far_out, limit, partial), choose(far_out, V(1), reinterpret_lanes<lane_type<V>>(second)));
 }
 
@@ -151,8 +151,8 @@ template <floating_lanes V>
 TENSOROPS_INLINE constexpr V exp(V x) {
     TENSOROPS_RETURN_ON_DEVICE(V, exp, x)
     if constexpr (TENSOROPS_X86 == 512 && detail::is_simd<V>) {
-        const auto parts = detail::reduce_for_exp<0>(
-            detail::larger(detail::by_precision<V>(-128, -800), detail::smaller(detail::by_precision<V>(128, 800), x)));
+        const auto parts = detail::reduce_for_exp<0>(detail::larger_lanes(
+            detail::by_precision<V>(-128, -800), detail::smaller_lanes(detail::by_precision<V>(128, 800), x)));
         return {detail::from_registers_tag{},
                 detail::scale_registers(detail::reduced_exp(parts.rest).raw, parts.exponent.raw)};
     } else {
@@ -173,7 +173,7 @@ TENSOROPS_INLINE constexpr V expm1(V x) {
     TENSOROPS_RETURN_ON_DEVICE(V, expm1, x)
     // The scale is half of 2^exponent, which is finite for every finite result.
     const auto parts = detail::reduce_for_exp<detail::exponent_bias<V> - 1>(
-        detail::larger(V(-40), detail::smaller(detail::by_precision<V>(89, 710), x)));
+        detail::larger_lanes(V(-40), detail::smaller_lanes(detail::by_precision<V>(89, 710), x)));
     const V scale = detail::reinterpret_lanes<lane_type<V>>(parts.exponent_field());
     const V r = parts.rest;
     const V reduced = fma(detail::multiply(r, r), detail::exp_curvature(r), r);

@@ -48,7 +48,7 @@ TENSOROPS_INLINE packed_register<std::uint16_t> encode_narrow(simd<float> x) {
         const auto size = to_words(tensorops::abs(x));
         const auto kept = shift_right_by<13>(size);
         const auto normal =
-            smaller(shift_right_by<13>(size - (0x38000000 - 0xfff) + (kept & 1)), simd<std::int32_t>(0x7c00));
+            smaller_lanes(shift_right_by<13>(size - (0x38000000 - 0xfff) + (kept & 1)), simd<std::int32_t>(0x7c00));
         const auto number = choose(size < 0x38800000, to_words(tensorops::abs(x) + 0.5F) & 0x7ff, normal);
         const auto result = choose(is_nan(x), (kept & 0x3ff) | 0x7e00, number);
         return pack_register<std::uint16_t>((result | (shift_right_by<16>(to_words(x)) & 0x8000)).raw);

@@ -37,7 +37,7 @@ TENSOROPS_INLINE constexpr V choose(lanes_like<bool, V> mask, V a, V b) {
 
 /// The larger of the two, and b if either is NaN.
 template <class V>
-TENSOROPS_INLINE constexpr V larger(V a, V b) {
+TENSOROPS_INLINE constexpr V larger_lanes(V a, V b) {
     if constexpr (is_simd<V>)
         return {from_registers_tag{}, extreme_registers<!has_bool_lanes<V>>(a.raw, b.raw)};
     else
@@ -46,7 +46,7 @@ TENSOROPS_INLINE constexpr V larger(V a, V b) {
 
 /// The smaller of the two, and b if either is NaN.
 template <class V>
-TENSOROPS_INLINE constexpr V smaller(V a, V b) {
+TENSOROPS_INLINE constexpr V smaller_lanes(V a, V b) {
     if constexpr (is_simd<V>)
         return {from_registers_tag{}, extreme_registers<has_bool_lanes<V>>(a.raw, b.raw)};
     else
@@ -80,9 +80,9 @@ template <class U, class T>
 TENSOROPS_INLINE simd<U> saturate_into(simd<T> x) {
     using limits = std::numeric_limits<U>;
     const simd<T> highest = limits::max();
-    x = larger(choose(compare<lane_operation::equal>(x, x), x, simd<T>(0)), simd<T>(limits::min()));
+    x = larger_lanes(choose(compare<lane_operation::equal>(x, x), x, simd<T>(0)), simd<T>(limits::min()));
     if constexpr (limits::digits <= std::numeric_limits<T>::digits) {
-        return cast_in_range<U>(smaller(x, highest));
+        return cast_in_range<U>(smaller_lanes(x, highest));
     } else {
         // `highest` was rounded up to the first value that does not fit.
         const simd<bool> over = compare<lane_operation::less_equal>(highest, x);

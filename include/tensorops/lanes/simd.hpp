@@ -149,7 +149,7 @@ template <class T>
 inline constexpr int lane_category = std::is_floating_point_v<T> ? 2 : static_cast<int>(!std::is_same_v<T, bool>);
 
 /// The types of an operation on an A and a B.
-template <class A, class B>
+template <lanes A, lanes B>
 struct mixed_lanes {
     using shape = std::conditional_t<is_simd<A>, A, B>;
     using other = std::conditional_t<is_simd<A>, B, A>;
@@ -163,7 +163,7 @@ struct mixed_lanes {
     using exact = std::conditional_t<floating_lanes<result>, result, lanes_like<promoted, shape>>;
 };
 
-template <class A>
+template <lanes A>
 struct mixed_lanes<A, A> {
     using result = A;
     using exact = A;
