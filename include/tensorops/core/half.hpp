@@ -73,7 +73,7 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE std::uint16_t native_half_bits(float x) {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
     return bits;
 #elif defined(__F16C__)
-    asm("vcvtps2ph $0, %0, %0" : "+x"(x));
+    asm("vcvtps2ph $0, %1, %0" : "=x"(x) : "x"(x));
     return static_cast<std::uint16_t>(__builtin_bit_cast(std::uint32_t, x));
 #else
     return portable_half_bits(x);
@@ -89,7 +89,7 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE float native_half_value(std::uint16_t bit
     return x;
 #elif defined(__F16C__)
     auto x = __builtin_bit_cast(float, std::uint32_t{bits});
-    asm("vcvtph2ps %0, %0" : "+x"(x));
+    asm("vcvtph2ps %1, %0" : "=x"(x) : "x"(x));
     return x;
 #else
     return portable_half_value(bits);

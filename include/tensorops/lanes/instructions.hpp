@@ -25,7 +25,13 @@ inline constexpr bool holds_floats = std::is_same_v<raw_element<R>, float>;
 /// Hides where a value came from, so that the compiler cannot contract a product into a later sum.
 template <class R>
 TENSOROPS_INLINE R opaque(R x) {
-#if TENSOROPS_X86
+// Before version 16, clang forgets that a "+" operand is one register when it duplicates a block, and the
+// value is lost. So no assembly that it sees uses one, and here it gets a move, which costs no execution port.
+#if defined(__clang__) && __clang_major__ < 16 && TENSOROPS_X86
+    asm(TENSOROPS_VEX "movaps %1, %0" : "=v"(x) : "v"(x));
+#elif defined(__clang__) && __clang_major__ < 16 && defined(TENSOROPS_NEON)
+    asm("mov %0.16b, %1.16b" : "=w"(x) : "w"(x));
+#elif TENSOROPS_X86
     asm("" : "+v"(x));
 #elif defined(TENSOROPS_NEON)
     asm("" : "+w"(x));
@@ -158,7 +164,7 @@ TENSOROPS_INLINE R fma_registers(R a, R b, R c) {
     } else if constexpr (!host_has_fma) {
         return opaque(a * b) + c;
     } else {
-#if TENSOROPS_X86 && __has_builtin(__builtin_elementwise_fma)
+#if (TENSOROPS_X86 || defined(TENSOROPS_NEON)) && __has_builtin(__builtin_elementwise_fma)
         return __builtin_elementwise_fma(a, b, c);
 #elif TENSOROPS_X86 == 512
         constexpr int current_rounding = 4;
@@ -176,7 +182,7 @@ TENSOROPS_INLINE R fma_registers(R a, R b, R c) {
             return __builtin_ia32_vfmaddps(a, b, c);
         else
             return __builtin_ia32_vfmaddpd(a, b, c);
-#elif defined(TENSOROPS_NEON)
+#elif defined(TENSOROPS_NEON) && !defined(__clang__)
         if constexpr (holds_floats<R>)
             asm("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b));
         else
@@ -201,14 +207,14 @@ TENSOROPS_INLINE R sqrt_registers(R x) {
     } else {
 #if TENSOROPS_X86
         if constexpr (holds_floats<R>)
-            asm(TENSOROPS_VEX "sqrtps %0, %0" : "+v"(x));
+            asm(TENSOROPS_VEX "sqrtps %1, %0" : "=v"(x) : "v"(x));
         else
-            asm(TENSOROPS_VEX "sqrtpd %0, %0" : "+v"(x));
+            asm(TENSOROPS_VEX "sqrtpd %1, %0" : "=v"(x) : "v"(x));
 #elif defined(TENSOROPS_NEON)
         if constexpr (holds_floats<R>)
-            asm("fsqrt %0.4s, %0.4s" : "+w"(x));
+            asm("fsqrt %0.4s, %1.4s" : "=w"(x) : "w"(x));
         else
-            asm("fsqrt %0.2d, %0.2d" : "+w"(x));
+            asm("fsqrt %0.2d, %1.2d" : "=w"(x) : "w"(x));
 #else
         for (int i = 0; i < raw_count<R>; ++i) x[i] = static_cast<raw_element<R>>(__builtin_sqrt(x[i]));
 #endif
@@ -233,26 +239,26 @@ TENSOROPS_INLINE R round_registers(R x) {
     } else {
 #if TENSOROPS_X86 == 512
         if constexpr (holds_floats<R>)
-            asm("vrndscaleps %1, %0, %0" : "+v"(x) : "n"(static_cast<int>(Direction)));
+            asm("vrndscaleps %2, %1, %0" : "=v"(x) : "v"(x), "n"(static_cast<int>(Direction)));
         else
-            asm("vrndscalepd %1, %0, %0" : "+v"(x) : "n"(static_cast<int>(Direction)));
+            asm("vrndscalepd %2, %1, %0" : "=v"(x) : "v"(x), "n"(static_cast<int>(Direction)));
 #elif TENSOROPS_X86
         if constexpr (holds_floats<R>)
-            asm(TENSOROPS_VEX "roundps %1, %0, %0" : "+x"(x) : "n"(static_cast<int>(Direction)));
+            asm(TENSOROPS_VEX "roundps %2, %1, %0" : "=x"(x) : "x"(x), "n"(static_cast<int>(Direction)));
         else
-            asm(TENSOROPS_VEX "roundpd %1, %0, %0" : "+x"(x) : "n"(static_cast<int>(Direction)));
+            asm(TENSOROPS_VEX "roundpd %2, %1, %0" : "=x"(x) : "x"(x), "n"(static_cast<int>(Direction)));
 #elif defined(TENSOROPS_NEON)
         using direction = rounding_direction;
         if constexpr (holds_floats<R>) {
-            if constexpr (Direction == direction::nearest) asm("frintn %0.4s, %0.4s" : "+w"(x));
-            if constexpr (Direction == direction::down) asm("frintm %0.4s, %0.4s" : "+w"(x));
-            if constexpr (Direction == direction::up) asm("frintp %0.4s, %0.4s" : "+w"(x));
-            if constexpr (Direction == direction::toward_zero) asm("frintz %0.4s, %0.4s" : "+w"(x));
+            if constexpr (Direction == direction::nearest) asm("frintn %0.4s, %1.4s" : "=w"(x) : "w"(x));
+            if constexpr (Direction == direction::down) asm("frintm %0.4s, %1.4s" : "=w"(x) : "w"(x));
+            if constexpr (Direction == direction::up) asm("frintp %0.4s, %1.4s" : "=w"(x) : "w"(x));
+            if constexpr (Direction == direction::toward_zero) asm("frintz %0.4s, %1.4s" : "=w"(x) : "w"(x));
         } else {
-            if constexpr (Direction == direction::nearest) asm("frintn %0.2d, %0.2d" : "+w"(x));
-            if constexpr (Direction == direction::down) asm("frintm %0.2d, %0.2d" : "+w"(x));
-            if constexpr (Direction == direction::up) asm("frintp %0.2d, %0.2d" : "+w"(x));
-            if constexpr (Direction == direction::toward_zero) asm("frintz %0.2d, %0.2d" : "+w"(x));
+            if constexpr (Direction == direction::nearest) asm("frintn %0.2d, %1.2d" : "=w"(x) : "w"(x));
+            if constexpr (Direction == direction::down) asm("frintm %0.2d, %1.2d" : "=w"(x) : "w"(x));
+            if constexpr (Direction == direction::up) asm("frintp %0.2d, %1.2d" : "=w"(x) : "w"(x));
+            if constexpr (Direction == direction::toward_zero) asm("frintz %0.2d, %1.2d" : "=w"(x) : "w"(x));
         }
 #endif
         return x;
@@ -284,7 +290,7 @@ TENSOROPS_INLINE bool any_sign_in_register(M mask) {
     int set = 0;
     asm(TENSOROPS_VEX "movmskps %1, %0" : "=r"(set) : "x"(mask));
 #elif defined(TENSOROPS_NEON)
-    asm("umaxp %0.4s, %0.4s, %0.4s" : "+w"(mask));
+    asm("umaxp %0.4s, %1.4s, %1.4s" : "=w"(mask) : "w"(mask));
     const std::uint64_t set = same_bits<full_register<std::uint64_t>>(mask)[0] & 0x8000000080000000U;
 #else
     int set = 0;
