@@ -40,13 +40,22 @@ double absolute_error(T result, Wide exact) {
     return static_cast<double>(std::abs(result - exact) - spacing_at<T>(exact) / 2);
 }
 
+/// Settled cases are answered here, because libm's error paths would take most of a sweep's time.
+template <class Wide>
+Wide exact_exp(Wide x) {
+    if (x < -800) return 0;
+    return x > 800 ? failed : std::exp(x);
+}
+
 /// Calls visit(name, function, reference) for each function that is bounded in units in the last place.
 template <class Visit>
 void for_each_function(Visit visit) {
+    visit("exp", [](auto x) { return tensorops::exp(x); }, [](auto x) { return exact_exp(x); });
+    visit("log", [](auto x) { return tensorops::log(x); }, [](auto x) { return x < 0 ? NAN : std::log(x); });
+    visit("sigmoid", [](auto x) { return tensorops::sigmoid(x); }, [](auto x) { return 1 / (1 + exact_exp(-x)); });
 #define TENSOROPS_VISIT(name)                                                                                          \
     visit(#name, [](auto x) { return tensorops::name(x); }, [](auto x) { return std::name(x); })
-    TENSOROPS_VISIT(exp);
-    TENSOROPS_VISIT(log);
+
     TENSOROPS_VISIT(tanh);
     TENSOROPS_VISIT(erf);
     TENSOROPS_VISIT(expm1);
@@ -65,9 +74,6 @@ void for_each_function(Visit visit) {
     TENSOROPS_VISIT(atanh);
 #undef TENSOROPS_VISIT
     visit("rsqrt", [](auto x) { return tensorops::rsqrt(x); }, [](auto x) { return 1 / std::sqrt(x); });
-    visit(
-        "sigmoid", [](auto x) { return tensorops::sigmoid(x); },
-        [](auto x) { return x < -800 ? 0 : 1 / (1 + std::exp(x > 800 ? -800 : -x)); });
 }
 
 template <class Wide>

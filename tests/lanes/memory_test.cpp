@@ -92,7 +92,7 @@ TEST_CASE_TEMPLATE("a store writes its count of elements at any alignment, and n
 TEST_CASE("any non-zero byte loads as true") {
     std::array<unsigned char, lanes> bytes{0, 2, 128, 255};
     const auto* flags = reinterpret_cast<const bool*>(bytes.data());
-    for (const auto mask : {detail::load(flags), detail::load(flags, 3)}) {
+    for (const auto mask : std::array{detail::load(flags), detail::load(flags, 3)}) {
         const auto x = to::lane_cast<int>(mask);
         CHECK(std::array{x[0], x[1], x[2]} == std::array{0, 1, 1});
     }

@@ -27,6 +27,11 @@ constexpr V pow(V base, V exponent) {
 template <class V>
 constexpr V floating_power(V base, V exponent) {
     TENSOROPS_RETURN_FROM_LIBRARY(V, pow, base, exponent)
+    // Squares and cubes are common, and a product in double is far quicker than a logarithm.
+    const auto multiplied = exponent == V(2) || exponent == V(3);
+    const auto factor = lane_cast<double>(choose(multiplied, base, V(1)));
+    const V product = as_lanes<V>(factor * factor * tensorops::select(exponent == V(3), factor, 1));
+    if (!any(!multiplied)) return product;
     const auto gives_one = exponent == V(0) || tensorops::abs(base) == V(1);
     const auto logarithm = tensorops::log(lane_cast<double>(choose(gives_one, V(1), tensorops::abs(base))));
     const V size =
@@ -34,7 +39,8 @@ constexpr V floating_power(V base, V exponent) {
     const auto whole = tensorops::trunc(exponent) == exponent;
     const auto odd = whole && tensorops::trunc(exponent * V(0.5)) * 2 != exponent;
     const auto undefined = !whole && base < V(0) && base > V(-lane_infinity<V>);
-    return choose(undefined, V(lane_nan<V>), choose(odd, tensorops::copysign(size, base), size));
+    return choose(multiplied, product,
+                  choose(undefined, V(lane_nan<V>), choose(odd, tensorops::copysign(size, base), size)));
 }
 
 /// fmod in a constant expression, by long division, every step of which is exact.
