@@ -90,7 +90,7 @@ int main(int argc, char** argv) {
     all.measure_rounding<to::bfloat16>("bfloat16");
     for (const std::string_view name : all.chosen) {
         if (std::ranges::count(all.known, name) > 0) continue;
-        std::fprintf(stderr, "ulp_sweep: there is no function '%s'\n", name.data());
+        std::fprintf(stderr, "ulp_sweep: there is no function '%.*s'\n", static_cast<int>(name.size()), name.data());
         return 2;
     }
     return all.passed ? 0 : 1;

@@ -67,6 +67,7 @@ TENSOROPS_HOST_DEVICE constexpr std::uint16_t portable_bfloat16_bits(float x) {
 
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE std::uint16_t native_half_bits(float x) {
 #if defined(__HIP_DEVICE_COMPILE__)
+    asm("" : "+v"(x)); // or a preceding product becomes a mixed-precision fma with +0.0, which loses -0.0
     return __builtin_bit_cast(std::uint16_t, static_cast<_Float16>(x));
 #elif defined(__CUDA_ARCH__)
     std::uint16_t bits = 0;

@@ -25,8 +25,8 @@ inline constexpr bool holds_floats = std::is_same_v<raw_element<R>, float>;
 /// Hides where a value came from, so that the compiler cannot contract a product into a later sum.
 template <class R>
 TENSOROPS_INLINE R opaque(R x) {
-// Before version 16, clang forgets that a "+" operand is one register when it duplicates a block, and the
-// value is lost. So no assembly that it sees uses one, and here it gets a move, which costs no execution port.
+// Before version 16, clang can lose the value of a "+" operand when it duplicates a block. So this file has
+// none that it sees, and here it gets a register move, which takes no execution port.
 #if defined(__clang__) && __clang_major__ < 16 && TENSOROPS_X86
     asm(TENSOROPS_VEX "movaps %1, %0" : "=v"(x) : "v"(x));
 #elif defined(__clang__) && __clang_major__ < 16 && defined(TENSOROPS_NEON)
@@ -125,6 +125,9 @@ TENSOROPS_INLINE R extreme_registers(R a, R b) {
         if constexpr (!Larger && holds_floats<R>) asm("vminps %2, %1, %0" : "=v"(result) : "v"(a), "vm"(b));
         if constexpr (!Larger && !holds_floats<R>) asm("vminpd %2, %1, %0" : "=v"(result) : "v"(a), "vm"(b));
         return result;
+#elif TENSOROPS_X86 && !defined(__clang__)
+    } else if constexpr (holds_floats<R>) {
+        return Larger ? __builtin_ia32_maxps(a, b) : __builtin_ia32_minps(a, b);
 #endif
     } else if constexpr (Larger) {
         return a > b ? a : b;
@@ -149,7 +152,7 @@ TENSOROPS_INLINE R extreme_or_nan_registers(R a, R b) {
 #else
         const R result = extreme_registers<Larger>(b, a);
         const auto nan = b != b;
-        if constexpr (TENSOROPS_X86 == 512) return nan ? b : result;
+        if constexpr (TENSOROPS_X86 == 512) return nan ? b : opaque(result); // else clang joins two masks, slowly
         // All ones is a NaN.
         return same_bits<R>(same_bits<std::remove_const_t<decltype(nan)>>(result) | nan);
 #endif

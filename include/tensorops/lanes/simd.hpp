@@ -214,7 +214,7 @@ template <class T, int... I>
 TENSOROPS_INLINE simd<T> number_lanes(std::integer_sequence<int, I...> /*lanes*/) {
     using one = full_register<held_lane<T>>;
     if constexpr (sizeof(T) == 8)
-        return {from_registers_tag{}, {one{I...}, one{(I + simd_lanes / 2)...}}};
+        return {from_registers_tag{}, {one{I...}, one{(I + sizeof...(I))...}}};
     else
         return {from_registers_tag{}, one{I...}};
 }
