@@ -150,7 +150,7 @@ inline namespace TENSOROPS_ABI {
 template <floating_lanes V>
 TENSOROPS_INLINE constexpr V exp(V x) {
     TENSOROPS_RETURN_ON_DEVICE(V, exp, x)
-    if constexpr (TENSOROPS_X86 == 512 && detail::is_simd<V>) {
+    if constexpr (detail::simd_lanes == 16 && detail::is_simd<V>) {
         const auto parts = detail::reduce_for_exp<0>(detail::larger_lanes(
             detail::by_precision<V>(-128, -800), detail::smaller_lanes(detail::by_precision<V>(128, 800), x)));
         return {detail::from_registers_tag{},

@@ -268,17 +268,24 @@ TENSOROPS_INLINE R round_registers(R x) {
     }
 }
 
-/// x * 2^exponent, rounded once. AVX-512 only.
+/// x * 2^exponent, rounded once. One instruction on AVX-512; the loop lets generic vectors test its callers.
 template <class R>
 TENSOROPS_INLINE R scale_registers(R x, R exponent) {
     if constexpr (is_register_pair<R>) {
         return {scale_registers(x.low, exponent.low), scale_registers(x.high, exponent.high)};
     } else {
-        R result;
+        R result = x;
+#if TENSOROPS_X86 == 512
         if constexpr (holds_floats<R>)
             asm("vscalefps %2, %1, %0" : "=v"(result) : "v"(x), "v"(exponent));
         else
             asm("vscalefpd %2, %1, %0" : "=v"(result) : "v"(x), "v"(exponent));
+#else
+        for (int i = 0; i < raw_count<R>; ++i) {
+            if (x[i] == x[i])
+                result[i] = static_cast<raw_element<R>>(__builtin_ldexp(x[i], static_cast<int>(exponent[i])));
+        }
+#endif
         return result;
     }
 }
