@@ -29,8 +29,10 @@ public:
 
     constexpr symbol fact(int index, dim range) { return intern({term::fact, index, 0, 0, range.min, range.max}); }
     constexpr symbol axis(int number, symbol extent) {
+        if (extent == 1) return 0;
+        // An axis that may be empty keeps its symbol, so that its loop is not lost.
         return intern(
-            {term::axis, number, extent, 0, 0, larger<std::int64_t>(bounds(extent).max, 1) - 1, 1U << number});
+            {term::axis, number, extent, 0, 0, larger<std::int64_t>(bounds(extent).max, 2) - 1, 1U << number});
     }
 
     constexpr symbol add(symbol p, symbol q) {

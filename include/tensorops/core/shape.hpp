@@ -73,6 +73,14 @@ public:
 
 namespace detail {
 
+/// The bounds of a computed extent as a user would write them: never negative, and `dyn` where there is no real limit.
+constexpr dim loosened(dim bounds) {
+    if (bounds.is_static()) return bounds;
+    return bounds.max >= std::int64_t{1} << 48
+               ? dyn
+               : dim{larger<std::int64_t>(bounds.min, 0), larger<std::int64_t>(bounds.max, 0)};
+}
+
 constexpr void write(message& out, dim bounds) {
     if (bounds.is_static())
         out << bounds.min;
@@ -91,7 +99,7 @@ TENSOROPS_COLD constexpr void write(message& out, dtype type, const box& extents
 }
 
 constexpr void write(message& out, const shape& s) {
-    write(out, s.type, s.symbols, [&](symbol e) { return extent(s.table, e).bounds(); });
+    write(out, s.type, s.symbols, [&](symbol e) { return loosened(extent(s.table, e).bounds()); });
 }
 
 } // namespace detail

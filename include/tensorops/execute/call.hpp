@@ -1,0 +1,205 @@
+// The run-time side of a call: its facts and buffers, the checks on them, and the bindings of its stages.
+// All but the messages work in a kernel too.
+#pragma once
+
+#include <tensorops/execute/overlap.hpp>
+#include <tensorops/execute/program.hpp>
+#include <tensorops/execute/stage_access.hpp>
+
+namespace tensorops::detail {
+
+/// Says which guard fails, and with what numbers.
+[[noreturn]] TENSOROPS_COLD inline void throw_for_guard(const graph_view& g, const std::int64_t* facts) {
+    const list<std::int64_t> values = evaluate_all(g.cells, facts);
+    auto number = [&](symbol s) { return is_constant(s) ? s : values[cell_of(s)]; };
+    const guard* failed = g.guards.begin();
+    while (number(failed->holds) != 0) ++failed;
+    message out;
+    write_refusal(
+        out, *failed, [&](symbol s) { out << number(s); },
+        [&](int input) {
+            const node& n = g.nodes[g.edges[failed->inputs.first + input].node];
+            write(out, n.type, g.boxes[n.extents], number);
+        });
+    throw invalid_argument(out.text);
+}
+
+[[noreturn]] TENSOROPS_COLD inline void throw_for_extents(const char* what, int number, dtype type, int rank,
+                                                          const std::int64_t* given, const char* but,
+                                                          const std::int64_t* wanted) {
+    message out;
+    const box axes{rank, {0, 1, 2, 3, 4, 5, 6, 7}};
+    write(out << what << number << " is ", type, axes, [&](symbol k) { return given[k]; });
+    write(out << but, type, axes, [&](symbol k) { return wanted[k]; });
+    throw invalid_argument(out.text);
+}
+
+/// The inputs and outputs of one call of a traced function.
+template <class Traced>
+struct call {
+    static constexpr int input_count = Traced::graph.arguments.size;
+    static constexpr int output_count = Traced::graph.results.size;
+    static constexpr bool reads_elements = [] {
+        bool any = false;
+        for (const argument& a : Traced::graph.arguments) any = any || a.decides_shape;
+        return any;
+    }();
+
+    std::int64_t facts[result_strides(Traced::graph, output_count) + 1];
+    slot inputs[input_count + 1];
+    void* outputs[output_count];
+
+    template <class... Arguments>
+    TENSOROPS_INLINE constexpr void set_inputs(const Arguments&... all) {
+        set_from<0>(all...);
+    }
+
+    /// Takes an output, and says whether its extents are the result's. `infer` must have run.
+    template <int Result, class Output>
+    TENSOROPS_INLINE constexpr bool set_output(Output& out) {
+        constexpr int first = result_facts(Traced::graph, Result);
+        constexpr int strides = result_strides(Traced::graph, Result);
+        outputs[Result] = out.data();
+        bool fits = true;
+        for (int k = 0; k < Output::rank(); ++k) {
+            fits = fits && out.extent(k) == facts[first + k];
+            facts[strides + k] = out.stride(k);
+        }
+        return fits;
+    }
+
+    /// Reads the elements that decide shapes, works out the results' extents, and says whether every guard holds.
+    TENSOROPS_INLINE constexpr bool infer() {
+        if constexpr (reads_elements) read_elements(std::make_integer_sequence<int, input_count>{});
+        using rules = formula_for<shape_rules>;
+        std::int64_t found[rules::size + 1]{};
+        rules::evaluate(facts, found);
+        constexpr int guards = Traced::graph.guards.size;
+        constexpr int first = end_of_arguments(Traced::graph);
+        bool holds = true;
+        for (int i = 0; i < guards; ++i) holds = holds && found[i] != 0;
+        for (int i = guards; i < rules::size; ++i) facts[first + i - guards] = found[i];
+        return holds;
+    }
+
+    /// Whether a schedule's assumption holds, and the size of its workspace.
+    template <class Scheduled>
+    TENSOROPS_INLINE constexpr std::array<std::int64_t, 2> needs() const {
+        std::array<std::int64_t, 2> found{};
+        formula_for<schedule_rules<Scheduled>>::evaluate(facts, found.data());
+        return found;
+    }
+
+    template <class Lowered>
+    TENSOROPS_INLINE constexpr typename Lowered::type::binding bind(void* workspace) const {
+        return bind<Lowered>(workspace, std::make_integer_sequence<int, Lowered::type::slots::size>{});
+    }
+
+private:
+    struct shape_rules {
+        static constexpr list_view<cell> cells() { return Traced::graph.cells; }
+        template <class Add>
+        static constexpr void collect(Add add) {
+            const graph_view& g = Traced::graph;
+            for (const guard& each : g.guards) add(each.holds);
+            for (const int id : g.results) {
+                const box extents = g.boxes[g.nodes[id].extents];
+                for (int k = 0; k < extents.rank; ++k) add(extents.at[k]);
+            }
+        }
+    };
+    template <class Scheduled>
+    struct schedule_rules {
+        static constexpr list_view<cell> cells() { return Scheduled::schedule.cells; }
+        template <class Add>
+        static constexpr void collect(Add add) {
+            add(Scheduled::schedule.assumption), add(Scheduled::schedule.workspace_bytes);
+        }
+    };
+
+    template <int First, class... Arguments>
+    TENSOROPS_INLINE constexpr void set_from(const Arguments&... all) {
+        [&]<int... I>(std::integer_sequence<int, I...> /*arguments*/) __attribute__((always_inline)) {
+            [[maybe_unused]] constexpr std::array<int, sizeof...(I) + 1> firsts = [] {
+                std::array<int, sizeof...(I) + 1> sums{First, parameter_of<Arguments>::count...};
+                for (std::size_t i = 1; i < sums.size(); ++i) sums[i] += sums[i - 1];
+                return sums;
+            }();
+            [[maybe_unused]] const int in_order[] = {0, (set_input<firsts[I]>(all), 0)...};
+        }(std::make_integer_sequence<int, sizeof...(Arguments)>{});
+    }
+
+    template <int First, class X, std::size_t Count>
+    TENSOROPS_INLINE constexpr void set_input(const std::array<X, Count>& all) {
+        for_each_index<Count>([&]<int I>() __attribute__((always_inline)) { set_input<First + I>(all[I]); });
+    }
+
+    template <int Number, class X>
+    TENSOROPS_INLINE constexpr void set_input(const X& x) {
+        constexpr argument a = Traced::graph.arguments[Number];
+        if constexpr (a.is == layout::number) {
+            const auto number = static_cast<element_of<a.type>>(x);
+            inputs[Number] = {};
+            __builtin_memcpy(inputs[Number].bytes, &number, sizeof number);
+        } else {
+            for (int k = 0; k < a.rank; ++k) facts[a.facts + k] = x.extent(k);
+            if constexpr (a.is == layout::strided)
+                for (int k = 0; k < a.rank; ++k) facts[a.first_stride() + k] = x.stride(k);
+            if constexpr (a.is == layout::outline)
+                inputs[Number].pointer = nullptr;
+            else
+                inputs[Number].pointer =
+                    const_cast<typename X::value_type*>(x.data()); // NOLINT(cppcoreguidelines-pro-type-const-cast)
+        }
+    }
+
+    template <int... Number>
+    constexpr void read_elements(std::integer_sequence<int, Number...> /*arguments*/) {
+        [[maybe_unused]] const int in_order[] = {(read_elements<Number>(), 0)...};
+    }
+    template <int Number>
+    constexpr void read_elements() {
+        constexpr argument a = Traced::graph.arguments[Number];
+        if constexpr (a.decides_shape) {
+            using T = element_of<a.type>;
+            const void* first = a.is == layout::number ? inputs[Number].bytes : inputs[Number].pointer;
+            if (first == nullptr)
+                refuse("@param", "argument {} is a null pointer, but it has {} element(s)", Number, a.element_count());
+            for (int i = 0; i < a.element_count(); ++i) {
+                std::int64_t offset = a.is == layout::strided ? 0 : i;
+                for (std::int64_t k = a.rank - 1, rest = i; a.is == layout::strided && k >= 0;
+                     rest /= facts[a.facts + k--])
+                    offset += rest % facts[a.facts + k] * facts[a.first_stride() + k];
+                T element{};
+                __builtin_memcpy(&element, static_cast<const T*>(first) + offset, sizeof element);
+                facts[a.first_element() + i] = saturated(as_index(element));
+            }
+        }
+    }
+
+    template <place Is, int Index>
+    TENSOROPS_INLINE constexpr slot slot_for([[maybe_unused]] void* workspace,
+                                             [[maybe_unused]] std::int64_t offset) const {
+        if constexpr (Is == place::argument)
+            return inputs[Index];
+        else if constexpr (Is == place::output)
+            return {outputs[Index]};
+        else
+            return {Is == place::workspace && workspace != nullptr ? static_cast<char*>(workspace) + offset : nullptr};
+    }
+
+    template <class Lowered, int... Slot>
+    TENSOROPS_INLINE constexpr typename Lowered::type::binding
+    bind(void* workspace, std::integer_sequence<int, Slot...> /*slots*/) const {
+        constexpr int count = Lowered::type::loops.values;
+        std::int64_t found[Lowered::setup::size]{};
+        Lowered::setup::evaluate(facts, found);
+        typename Lowered::type::binding b{
+            {},
+            {slot_for<Lowered::buffer_in(Slot).is, Lowered::buffer_in(Slot).index>(workspace, found[count + Slot])...}};
+        for (int i = 0; i < count; ++i) b.values[i] = found[i];
+        return b;
+    }
+};
+
+} // namespace tensorops::detail

@@ -1,0 +1,185 @@
+// Checks a call's buffers and runs its stages, on any executor that is driven from the host.
+#pragma once
+
+#include <tensorops/execute/call.hpp>
+
+namespace tensorops::detail {
+
+/// What `run`, `run_into` and `prepare` need of an executor. Each executor specialises it, with:
+///
+/// - `lives_in`, and `owner<T, E...>`: its memory, and the tensor that `run` returns;
+/// - `resolve(executor)`: the executor with its defaults filled in, which later members get;
+/// - `make<Owner>(executor, extents)` and `allocate(executor, bytes)`, giving a `buffer` with `data()`;
+/// - `needs_scratch<Stage>`, and where that is true `scratch_bytes<Stage>(executor, binding)`;
+/// - `checks_indices_first`, and where that is true `check_indices<Stage, Given>(binding)`;
+/// - `run<Stage>(executor, binding, scratch)` and `describe<Stage>(executor, binding)`.
+template <class Executor>
+struct backend;
+
+template <class Executor>
+concept launches = requires { backend<Executor>::lives_in; };
+
+/// Refuses null pointers, and any overlap that could change the result.
+TENSOROPS_COLD inline void check_regions(const region* regions, list_view<access> reads, list_view<access> writes) {
+    const int count = reads.size + writes.size;
+    for (int i = 0; i < count; ++i)
+        if (regions[i].data == nullptr && !span_of_bytes(regions[i]).empty())
+            refuse(i < reads.size ? "@param" : "@return",
+                   i < reads.size ? "argument {} is a null pointer, but its shape is not empty"
+                                  : "output {} is a null pointer, but its shape is not empty",
+                   i < reads.size ? i : i - reads.size);
+    for (int o = 0; o < writes.size; ++o) {
+        const region& out = regions[reads.size + o];
+        if (overlaps_itself(out))
+            refuse("@return", "output {} overlaps itself: its strides reach one element from two indices", o);
+        for (int other = 0; other < o; ++other)
+            if (overlap(out, regions[reads.size + other])) refuse("@return", "outputs {} and {} overlap", other, o);
+        for (int i = 0; i < reads.size; ++i) {
+            // Stages are numbered from the last one back.
+            const bool read_before = reads[i].stage > writes[o].stage;
+            const bool read_in_step =
+                reads[i].stage == writes[o].stage && reads[i].coordinates == writes[o].coordinates;
+            if (!read_before && !(read_in_step && same_elements(regions[i], out)) && overlap(regions[i], out))
+                refuse<unimplemented>("@return",
+                                      "output {} overlaps argument {}, which is still read after that part is written; "
+                                      "use another buffer",
+                                      o, i);
+        }
+    }
+}
+
+/// One schedule of a program on one executor.
+template <class Executor, class Program, class Scheduled>
+struct launcher {
+    using base = backend<Executor>;
+    using traced = typename Program::traced;
+    using call_type = call<traced>;
+    static constexpr int stages = Scheduled::stage_count;
+    template <int Number>
+    using lowered = lowered_stage<Scheduled, Number>;
+    template <int Number>
+    using stage = typename lowered<Number>::type;
+
+    /// The usual case is settled here by comparing address ranges. Only what that leaves open is looked at closely.
+    static TENSOROPS_INLINE void check_buffers(const call_type& c) {
+        constexpr int inputs = call_type::input_count;
+        constexpr int count = inputs + call_type::output_count;
+        span_of_bytes spans[count];
+        bool doubtful = false;
+        for_each_index<count>([&]<int I>() __attribute__((always_inline)) {
+            const region r = region_of<I>(c);
+            spans[I] = span_of_bytes(r);
+            doubtful |= r.element_size != 0 && (r.data == nullptr || (I >= inputs && r.strides != nullptr));
+            for (int other = 0; I >= inputs && other < I; ++other) doubtful |= spans[I].meets(spans[other]);
+        });
+        if (doubtful) check_closely(c);
+    }
+
+    static TENSOROPS_INLINE std::int64_t bytes_needed([[maybe_unused]] const Executor& executor, const call_type& c) {
+        std::int64_t scratch = 0;
+        for_each_index<stages>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (base::template needs_scratch<stage<I>>)
+                scratch = larger(
+                    scratch, base::template scratch_bytes<stage<I>>(executor, c.template bind<lowered<I>>(nullptr)));
+        });
+        return saturating_add(c.template needs<Scheduled>()[1], scratch);
+    }
+
+    static TENSOROPS_INLINE void run(const Executor& executor, const call_type& c, void* workspace) {
+        if constexpr (base::checks_indices_first)
+            for_each_index<stages>([&]<int I>() {
+                if constexpr (stage<I>::rules::size != 0)
+                    base::template check_indices<stage<I>, true>(c.template bind<lowered<I>>(workspace));
+            });
+        void* scratch =
+            workspace == nullptr ? nullptr : static_cast<char*>(workspace) + c.template needs<Scheduled>()[1];
+        if constexpr (stages == 1)
+            base::template run<stage<0>>(executor, c.template bind<lowered<0>>(workspace), scratch);
+        else
+            for_each_index<stages>([&]<int I>() {
+                base::template run<stage<I>>(executor, c.template bind<lowered<I>>(workspace), scratch);
+            });
+    }
+
+private:
+    /// What has no memory that a stage reads is a region of no bytes.
+    template <int I>
+    static TENSOROPS_INLINE region region_of(const call_type& c) {
+        if constexpr (I < call_type::input_count) {
+            constexpr argument a = traced::graph.arguments[I];
+            if constexpr (a.is == layout::number || a.is == layout::outline ||
+                          Scheduled::schedule.reads[I].stage == INT32_MAX)
+                return {};
+            else
+                return {c.inputs[I].pointer, size_of(a.type), a.rank, c.facts + a.facts,
+                        a.is == layout::strided ? c.facts + a.first_stride() : nullptr};
+        } else {
+            constexpr int o = I - call_type::input_count;
+            constexpr output out = Program::outputs::at[o];
+            constexpr int first = result_facts(traced::graph, o);
+            constexpr int rank = result_rank(traced::graph, o);
+            return {c.outputs[o], size_of(out.type), rank, c.facts + first,
+                    out.is_strided ? c.facts + out.first_stride : nullptr};
+        }
+    }
+
+    // By value, so that the caller's copy can stay in registers.
+    static __attribute__((noinline)) void check_closely(const call_type c) {
+        region regions[call_type::input_count + call_type::output_count];
+        for_each_index<call_type::input_count + call_type::output_count>(
+            [&]<int I>() { regions[I] = region_of<I>(c); });
+        static constexpr auto reads = accesses<call_type::input_count>(Scheduled::schedule.reads);
+        static constexpr auto writes = accesses<call_type::output_count>(Scheduled::schedule.writes);
+        check_regions(regions, {reads.data(), call_type::input_count}, {writes.data(), call_type::output_count});
+    }
+
+    /// A copy, so that the rest of the schedule stays out of the binary.
+    template <int Count>
+    static constexpr std::array<access, Count + 1> accesses(list_view<access> from) {
+        std::array<access, Count + 1> all{};
+        for (int i = 0; i < Count; ++i) all[static_cast<std::size_t>(i)] = from[i];
+        return all;
+    }
+};
+
+/// Calls `f` with the launcher of the schedule that suits this call's extents.
+template <class Executor, class Program, class F>
+TENSOROPS_INLINE auto with_launcher([[maybe_unused]] const call<typename Program::traced>& c, F f) {
+    if constexpr (Program::assumes)
+        if (c.template needs<typename Program::preferred>()[0] == 0)
+            return f(launcher<Executor, Program, typename Program::general>{});
+    return f(launcher<Executor, Program, typename Program::preferred>{});
+}
+
+template <class Traced>
+[[noreturn]] TENSOROPS_COLD void throw_for_guard(const call<Traced> c) {
+    throw_for_guard(Traced::graph, c.facts);
+}
+
+template <class Traced>
+TENSOROPS_INLINE void infer_or_throw(call<Traced>& c) {
+    [[maybe_unused]] const bool holds = c.infer();
+    if constexpr (Traced::graph.guards.size != 0)
+        if (!holds) throw_for_guard(c);
+}
+
+template <int Result, class Traced, class Output>
+TENSOROPS_INLINE void set_output_or_throw(call<Traced>& c, Output& out) {
+    if (c.template set_output<Result>(out)) return;
+    constexpr int first = result_facts(Traced::graph, Result);
+    const call<Traced> copy = c;
+    throw_for_extents("@return: output ", Result, dtype_of<typename Output::value_type>, Output::rank(),
+                      out.extents().at, ", but the result is ", copy.facts + first);
+}
+
+/// Runs a call whose shapes have been checked, with a workspace of its own.
+template <class Program, class Executor>
+TENSOROPS_INLINE void launch(const Executor& executor, const call<typename Program::traced>& c) {
+    with_launcher<Executor, Program>(c, [&]<class Launcher>(Launcher) __attribute__((always_inline)) {
+        Launcher::check_buffers(c);
+        const auto workspace = backend<Executor>::allocate(executor, Launcher::bytes_needed(executor, c));
+        Launcher::run(executor, c, workspace.data());
+    });
+}
+
+} // namespace tensorops::detail

@@ -1,0 +1,173 @@
+// Running a function many times: `prepare`.
+#pragma once
+
+#include <tensorops/execute/run.hpp>
+#include <tensorops/program/print.hpp>
+
+namespace tensorops {
+
+namespace detail {
+
+/// Whether an argument of type `Given` can stand where a call was prepared with `prepared`.
+constexpr bool can_replace(const argument& prepared, const argument& given) {
+    if (prepared.is == layout::number || given.is == layout::number)
+        return prepared.is == given.is && (is_floating(prepared.type) || !is_floating(given.type));
+    return prepared.type == given.type && prepared.rank == given.rank &&
+           (given.is != layout::strided || prepared.is != layout::dense) &&
+           (given.is != layout::outline || prepared.is == layout::outline);
+}
+
+template <class Program, memory Needed, class Outputs, class... Arguments>
+struct replacement_check;
+
+template <class Program, memory Needed, class... Outputs, class... Arguments>
+struct replacement_check<Program, Needed, types<Outputs...>, Arguments...> {
+    static constexpr message find_failure() {
+        const graph_view& g = Program::traced::graph;
+        message m = output_check<typename Program::traced, Outputs...>::failure;
+        if (m.size != 0) return m;
+        bool fits = (parameter_of<Arguments>::count + ... + 0) == g.arguments.size;
+        int i = 0;
+        ((fits = fits && can_replace(g.arguments[i], parameter_of<Arguments>::described),
+          i += parameter_of<Arguments>::count),
+         ...);
+        i = 0;
+        ((fits = fits && Program::outputs::at[i].type == dtype_of<typename Outputs::value_type> &&
+                 (Program::outputs::at[i].is_strided || !Outputs::is_strided),
+          ++i),
+         ...);
+        if (!fits)
+            return m << "a prepared call takes buffers of the same number, element types, ranks and layouts as it was "
+                        "prepared with";
+        return check_memory(g, Program::preferred::schedule, Needed,
+                            {located{memory_of<Arguments>(), parameter_of<Arguments>::count}...},
+                            {Outputs::lives_in...});
+    }
+    static constexpr message failure = find_failure();
+};
+
+} // namespace detail
+
+/// A function bound to an executor and to buffers, with its shapes checked and its workspace allocated. It refers to
+/// the buffers, holds copies of numbers, and must not run on two threads at once.
+template <class Executor, class Program>
+class prepared_call {
+    using traced = typename Program::traced;
+    using call = detail::call<traced>;
+    using base = detail::backend<Executor>;
+
+public:
+    prepared_call(const Executor& executor, const call& checked) : executor_(base::resolve(executor)), call_(checked) {
+        detail::with_launcher<Executor, Program>(call_, [&](auto launcher) { make_ready(launcher, call_); });
+    }
+
+    /// Runs on the buffers that it was prepared with. Arguments that decide shapes are read again.
+    void operator()() const {
+        if constexpr (call::reads_elements) {
+            call now = call_;
+            detail::infer_or_throw(now);
+            run_other(now);
+        } else {
+            detail::with_launcher<Executor, Program>(
+                call_, [&](auto launcher) { launcher.run(executor_, call_, workspace_.data()); });
+        }
+    }
+
+    /// Runs on other buffers and numbers, of the same shapes.
+    template <class Out, class... Arguments>
+    void operator()(Out&& out, const Arguments&... arguments) const {
+        using check = detail::replacement_check<Program, base::lives_in, detail::output_types<Out>, Arguments...>;
+        if constexpr (check::failure.size != 0) {
+            detail::error_of<check>{};
+        } else {
+            call now{};
+            now.set_inputs(arguments...);
+            detail::for_each_index<call::input_count>([&]<int I>() {
+                constexpr detail::argument a = traced::graph.arguments[I];
+                require_same("prepared call: argument ", I, a.type, a.rank, a.facts, now);
+            });
+            detail::infer_or_throw(now);
+            detail::for_each_index<call::output_count>(
+                [&]<int I>() { detail::set_output_or_throw<I>(now, detail::output_at<I>(out)); });
+            run_other(now);
+        }
+    }
+
+    /// How many loop nests, or kernels, it runs.
+    int stage_count() const {
+        return detail::with_launcher<Executor, Program>(call_, [](auto launcher) { return launcher.stages; });
+    }
+    /// The memory that it owns: values between stages, and scratch.
+    std::int64_t workspace_bytes() const { return bytes_; }
+
+    template <class Traits>
+    friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                                        const prepared_call& self) {
+        return out << self.describe();
+    }
+
+private:
+    /// Arguments that decide shapes can make a value between stages larger than it was. Only then does this allocate.
+    template <class Launcher>
+    void make_ready(Launcher /*launcher*/, const call& c) const {
+        Launcher::check_buffers(c);
+        if (const std::int64_t needed = Launcher::bytes_needed(executor_, c); needed > bytes_) {
+            workspace_ = base::allocate(executor_, needed);
+            bytes_ = needed;
+        }
+    }
+
+    void run_other(const call& now) const {
+        detail::for_each_index<call::output_count>([&]<int I>() {
+            constexpr int first = detail::result_facts(traced::graph, I);
+            constexpr int rank = detail::result_rank(traced::graph, I);
+            require_same("prepared call: result ", I, Program::outputs::at[I].type, rank, first, now);
+        });
+        detail::with_launcher<Executor, Program>(now, [&](auto launcher) {
+            make_ready(launcher, now);
+            launcher.run(executor_, now, workspace_.data());
+        });
+    }
+
+    void require_same(const char* what, int number, dtype type, int rank, int first, const call& now) const {
+        for (int k = first; k < first + rank; ++k)
+            if (now.facts[k] != call_.facts[k])
+                detail::throw_for_extents(what, number, type, rank, now.facts + first, ", but it was prepared for ",
+                                          call_.facts + first);
+    }
+
+    std::string describe() const {
+        return detail::with_launcher<Executor, Program>(
+            call_, [&]<class Scheduled>(detail::launcher<Executor, Program, Scheduled>) {
+                std::string notes[Scheduled::stage_count];
+                detail::for_each_index<Scheduled::stage_count>([&]<int I>() {
+                    using lowered = detail::lowered_stage<Scheduled, I>;
+                    notes[I] = base::template describe<typename lowered::type>(
+                        executor_, call_.template bind<lowered>(workspace_.data()));
+                });
+                return detail::plan_printer(traced::graph, Scheduled::schedule, call_.facts, notes).text;
+            });
+    }
+
+    Executor executor_;
+    call call_;
+    mutable typename base::buffer workspace_;
+    mutable std::int64_t bytes_ = 0;
+};
+
+/// Checks shapes and allocates once, and returns a `prepared_call`. The arguments are those of `run_into`.
+template <detail::launches Executor, class F, class Out, class... Arguments>
+auto prepare(const Executor& executor, F /*f*/, Out&& out, Arguments&&... arguments) {
+    static_assert(((std::is_lvalue_reference_v<Arguments> || std::is_trivially_destructible_v<Arguments>) && ...),
+                  "tensorops: a prepared call refers to its tensors, so they cannot be temporaries");
+    using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::output_types<Out>, Arguments...>;
+    if constexpr (check::failure.size != 0) {
+        return detail::error_of<check>{};
+    } else {
+        using program = typename check::program_type;
+        return prepared_call<Executor, program>(executor,
+                                                detail::make_call<typename program::traced>(out, arguments...));
+    }
+}
+
+} // namespace tensorops

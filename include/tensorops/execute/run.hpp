@@ -1,0 +1,79 @@
+// Running a function once: `run` and `run_into`.
+#pragma once
+
+#include <tensorops/core/tensor.hpp>
+#include <tensorops/execute/arguments.hpp>
+#include <tensorops/execute/launch.hpp>
+
+namespace tensorops {
+
+namespace detail {
+
+/// A call with its shapes checked.
+template <class Traced, class Out, class... Arguments>
+TENSOROPS_INLINE call<Traced> make_call(Out& out, const Arguments&... arguments) {
+    call<Traced> c{};
+    c.set_inputs(arguments...);
+    infer_or_throw(c);
+    for_each_index<call<Traced>::output_count>(
+        [&]<int I>() __attribute__((always_inline)) { set_output_or_throw<I>(c, output_at<I>(out)); });
+    return c;
+}
+
+template <int Result, class Executor, class Traced, int... Axis>
+auto make_result(const Executor& executor, call<Traced>& c, std::integer_sequence<int, Axis...> /*axes*/) {
+    using owner =
+        typename backend<Executor>::template owner<element_of<Traced::graph.nodes[Traced::graph.results[Result]].type>,
+                                                   result_bounds(Traced::graph, Result, Axis)...>;
+    [[maybe_unused]] constexpr int first = result_facts(Traced::graph, Result);
+    auto made = backend<Executor>::template make<owner>(executor, {c.facts[first + Axis]...});
+    c.template set_output<Result>(made);
+    return made;
+}
+
+template <class Program, class Executor, class Traced, int... Result>
+auto run_and_return(const Executor& executor, call<Traced>& c, std::integer_sequence<int, Result...> /*results*/) {
+    if constexpr (Traced::returns_one) {
+        auto result = make_result<0>(executor, c, std::make_integer_sequence<int, result_rank(Traced::graph, 0)>{});
+        launch<Program>(executor, c);
+        return result;
+    } else {
+        std::tuple results{
+            make_result<Result>(executor, c, std::make_integer_sequence<int, result_rank(Traced::graph, Result)>{})...};
+        launch<Program>(executor, c);
+        return results;
+    }
+}
+
+} // namespace detail
+
+/// Runs `f` on the arguments, and returns its result as a new tensor, or its results as a tuple of them.
+template <detail::launches Executor, class F, class... Arguments>
+auto run(const Executor& executor, F /*f*/, const Arguments&... arguments) {
+    using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::types<>, Arguments...>;
+    if constexpr (check::failure.size != 0) {
+        return detail::error_of<check>{};
+    } else {
+        using program = typename check::program_type;
+        detail::call<typename program::traced> c{};
+        c.set_inputs(arguments...);
+        detail::infer_or_throw(c);
+        return detail::run_and_return<program>(detail::backend<Executor>::resolve(executor), c,
+                                               std::make_integer_sequence<int, program::outputs::size>{});
+    }
+}
+
+/// Runs `f` on the arguments and writes to `out`: a tensor or view, or a tuple of them. An output may be an input.
+template <detail::launches Executor, class F, class Out, class... Arguments>
+void run_into(const Executor& executor, F /*f*/, Out&& out, const Arguments&... arguments) {
+    using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::output_types<Out>, Arguments...>;
+    if constexpr (check::failure.size != 0) {
+        detail::error_of<check>{};
+    } else {
+        using program = typename check::program_type;
+        detail::launch<program>(detail::backend<Executor>::resolve(executor),
+                                detail::make_call<typename program::traced>(out, arguments...));
+    }
+}
+
+} // namespace tensorops

@@ -1,0 +1,136 @@
+// Reads a binding: the addresses of slots, whole inputs as views, and the index lines of operands.
+#pragma once
+
+#include <tensorops/core/view.hpp>
+#include <tensorops/program/constant.hpp>
+#include <tensorops/program/stage.hpp>
+
+namespace tensorops::detail {
+
+template <class T, std::int64_t... Words>
+TENSOROPS_HOST_DEVICE const T* literal_elements(table<std::int64_t, Words...> /*words*/) {
+    alignas(16) static constexpr T elements[sizeof...(Words) + 1] = {from_word<T>(Words)..., T{}};
+    return elements;
+}
+
+/// The first element of a slot. For a number it points into the binding.
+template <class Stage, int Slot>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto* elements_of([[maybe_unused]] const typename Stage::binding& b) {
+    constexpr slot_data slot = Stage::slots::at[Slot];
+    using T = element_of<slot.type>;
+    // Slots that are only read are never written through this pointer.
+    // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast)
+    if constexpr (slot.is == slot_data::tag::literal)
+        return const_cast<T*>(
+            literal_elements<T>(part_of<std::int64_t, typename Stage::words, slot.first_word, slot.words>{}));
+    else if constexpr (slot.is == slot_data::tag::number)
+        return const_cast<T*>(reinterpret_cast<const T*>(b.slots[Slot].bytes));
+    else
+        return static_cast<T*>(b.slots[Slot].pointer);
+    // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
+}
+
+/// The extent of a loop: a constant wherever it is static.
+template <class Stage, int Loop>
+TENSOROPS_INLINE constexpr std::int64_t loop_extent([[maybe_unused]] const typename Stage::binding& b) {
+    constexpr dim bounds = Stage::dims::at[Loop];
+    return bounds.is_static() ? bounds.min : b.values[Loop];
+}
+
+/// The product of the extents of loops `First` up to `Last`.
+template <class Stage, int First, int Last>
+TENSOROPS_INLINE constexpr std::int64_t loop_product([[maybe_unused]] const typename Stage::binding& b) {
+    if constexpr (First >= Last)
+        return 1;
+    else
+        return saturating_multiply(loop_extent<Stage, First>(b), loop_product<Stage, First + 1, Last>(b));
+}
+
+template <class Stage, int View, int... Axis>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto make_view(const typename Stage::binding& b,
+                                                      std::integer_sequence<int, Axis...> /*axes*/) {
+    constexpr view_data v = Stage::views::at[View];
+    using T = element_of<Stage::slots::at[v.slot].type>;
+    const std::int64_t* values = b.values + v.values;
+    return strided_view<const T, Stage::dims::at[v.first_dim + Axis]...>(
+        unchecked{}, elements_of<Stage, v.slot>(b) + (((values[1 + Axis] == 0) || ...) ? 0 : values[0]),
+        {values[1 + Axis]...}, {((v.unit >> Axis & 1) != 0 ? 1 : values[1 + v.rank + Axis])...});
+}
+
+/// A whole input of a kernel or a lookup.
+template <class Stage, int View>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto view_of(const typename Stage::binding& b) {
+    return make_view<Stage, View>(b, std::make_integer_sequence<int, Stage::views::at[View].rank>{});
+}
+
+template <class Stage>
+inline constexpr int kernel_input_count = [] {
+    int count = 0;
+    for (const view_data& v : Stage::views::all()) count += v.of_kernel ? 1 : 0;
+    return count;
+}();
+
+template <class Stage, class F, int... View>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto call_with_views(const typename Stage::binding& b, F& f,
+                                                            std::integer_sequence<int, View...> /*views*/) {
+    return f(view_of<Stage, View>(b)...);
+}
+
+/// Calls `f` with the whole inputs of the stage's kernel op.
+template <class Stage, class F>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto with_kernel_inputs(const typename Stage::binding& b, F f) {
+    return call_with_views<Stage>(b, f, std::make_integer_sequence<int, kernel_input_count<Stage>>{});
+}
+
+/// The bound type of the stage's kernel op.
+template <class Stage>
+using kernel_op = type_at<Stage::loops.kernel, typename Stage::ops>;
+
+/// The first operand with a tag, or -1.
+template <class Stage, operand_data::tag Is>
+inline constexpr int first_operand = [] {
+    for (int i = 0; i < Stage::operands::size; ++i)
+        if (Stage::operands::at[i].is == Is) return i;
+    return -1;
+}();
+
+/// A regular operand of a kernel's stage, as a view.
+template <class Stage, int Operand>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto operand_view(const typename Stage::binding& b) {
+    constexpr operand_data operand = Stage::operands::at[Operand];
+    integers<Stage::rank> extents;
+    integers<Stage::rank> strides;
+    for (int k = 0; k < Stage::rank; ++k) extents.at[k] = b.values[k], strides.at[k] = b.values[operand.values + 1 + k];
+    return dynamic_view<element_of<operand.type>, Stage::rank>(
+        unchecked{}, elements_of<Stage, operand.first_slot>(b) + b.values[operand.values], extents, strides);
+}
+
+/// Whether the copy that an updating kernel starts from would move nothing, because the output is its first input.
+template <class Stage>
+TENSOROPS_HOST_DEVICE bool updates_in_place([[maybe_unused]] const typename Stage::binding& b) {
+    constexpr operand_data from = Stage::operands::at[0];
+    if constexpr (Stage::steps::size == 2 && Stage::operands::size == 2 && from.is == operand_data::tag::load &&
+                  from.lines == 0 && from.type == Stage::operands::at[1].type) {
+        const auto in = operand_view<Stage, 0>(b);
+        const auto out = operand_view<Stage, 1>(b);
+        bool same = in.data() == out.data();
+        for (int k = 0; k < Stage::rank; ++k) same = same && (in.extent(k) == 1 || in.stride(k) == out.stride(k));
+        return same;
+    } else {
+        return false;
+    }
+}
+
+/// An index at full width. One past the range of i64 stays out of every range.
+template <class T>
+constexpr std::int64_t as_index(T element) {
+    return std::is_unsigned_v<T> && static_cast<std::int64_t>(element) < 0 ? INT64_MAX
+                                                                           : static_cast<std::int64_t>(element);
+}
+
+/// The lines of an operand that is not a linear function of the loops.
+template <class Stage, int Operand>
+using lines_of =
+    part_of<line, typename Stage::lines, Stage::operands::at[Operand].first_line, Stage::operands::at[Operand].lines>;
+
+} // namespace tensorops::detail

@@ -1,0 +1,162 @@
+// Arithmetic on values. Integers wrap, and dividing one by 0 gives 0.
+#pragma once
+
+#include <tensorops/op/pointwise.hpp>
+
+namespace tensorops {
+
+namespace op {
+
+struct add : detail::cheap_op<add, 2, detail::integer_rule::add> {
+    static constexpr std::string_view name() { return "add"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return detail::add(a, b);
+    }
+};
+
+struct sub : detail::cheap_op<sub, 2, detail::integer_rule::subtract> {
+    static constexpr std::string_view name() { return "sub"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return detail::subtract(a, b);
+    }
+};
+
+struct mul : detail::cheap_op<mul, 2, detail::integer_rule::multiply> {
+    static constexpr std::string_view name() { return "mul"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return detail::multiply(a, b);
+    }
+};
+
+struct div : detail::pointwise_op<div, 2> {
+    static constexpr auto on_integers = detail::integer_rule::divide;
+    static constexpr std::string_view name() { return "div"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return detail::divide(a, b);
+    }
+};
+
+struct neg : detail::cheap_op<neg, 1, detail::integer_rule::negate> {
+    static constexpr std::string_view name() { return "neg"; }
+    template <class V>
+    static constexpr V compute(V x) {
+        return detail::negate(x);
+    }
+};
+
+struct fma : detail::cheap_op<fma, 3> {
+    static constexpr std::string_view name() { return "fma"; }
+    template <class V>
+    static constexpr V compute(V a, V b, V c) {
+        return tensorops::fma(a, b, c);
+    }
+};
+
+struct max : detail::cheap_op<max, 2, detail::integer_rule::maximum> {
+    static constexpr std::string_view name() { return "max"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return tensorops::max(a, b);
+    }
+};
+
+struct min : detail::cheap_op<min, 2, detail::integer_rule::minimum> {
+    static constexpr std::string_view name() { return "min"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return tensorops::min(a, b);
+    }
+};
+
+struct round : detail::cheap_op<round, 1> {
+    static constexpr std::string_view name() { return "round"; }
+    template <class V>
+    static constexpr V compute(V x) {
+        return tensorops::round(x);
+    }
+};
+
+} // namespace op
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator+(const A& a, const B& b) {
+    return tensorops::apply(op::add{}, a, b);
+}
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator-(const A& a, const B& b) {
+    return tensorops::apply(op::sub{}, a, b);
+}
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator*(const A& a, const B& b) {
+    return tensorops::apply(op::mul{}, a, b);
+}
+
+/// On integers, truncates.
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator/(const A& a, const B& b) {
+    return tensorops::apply(op::div{}, a, b);
+}
+
+template <detail::a_value V>
+constexpr value operator-(const V& x) {
+    return tensorops::apply(op::neg{}, x);
+}
+
+template <std::convertible_to<value> B>
+constexpr value& operator+=(value& a, const B& b) {
+    return a = a + b;
+}
+
+template <std::convertible_to<value> B>
+constexpr value& operator-=(value& a, const B& b) {
+    return a = a - b;
+}
+
+template <std::convertible_to<value> B>
+constexpr value& operator*=(value& a, const B& b) {
+    return a = a * b;
+}
+
+template <std::convertible_to<value> B>
+constexpr value& operator/=(value& a, const B& b) {
+    return a = a / b;
+}
+
+/// a * b + c, rounded once where the hardware can.
+template <class A, class B, class C>
+    requires detail::value_operands<A, B, C>
+constexpr value fma(const A& a, const B& b, const C& c) {
+    return tensorops::apply(op::fma{}, a, b, c);
+}
+
+/// NaN wins on either side.
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value max(const A& a, const B& b) {
+    return tensorops::apply(op::max{}, a, b);
+}
+
+/// NaN wins on either side.
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value min(const A& a, const B& b) {
+    return tensorops::apply(op::min{}, a, b);
+}
+
+/// To the nearest integer, and halves to the even one.
+template <detail::a_value V>
+constexpr value round(const V& x) {
+    return tensorops::apply(op::round{}, x);
+}
+
+} // namespace tensorops

@@ -1,0 +1,120 @@
+// Comparisons, and choosing by their result.
+#pragma once
+
+#include <tensorops/op/pointwise.hpp>
+
+namespace tensorops {
+
+namespace op {
+
+struct equal : detail::cheap_op<equal, 2, detail::integer_rule::equal, detail::gives::boolean> {
+    static constexpr std::string_view name() { return "equal"; }
+    template <class V>
+    static constexpr auto compute(V a, V b) {
+        return a == b;
+    }
+};
+
+struct unequal : detail::cheap_op<unequal, 2, detail::integer_rule::unequal, detail::gives::boolean> {
+    static constexpr std::string_view name() { return "unequal"; }
+    template <class V>
+    static constexpr auto compute(V a, V b) {
+        return a != b;
+    }
+};
+
+struct less : detail::cheap_op<less, 2, detail::integer_rule::less, detail::gives::boolean> {
+    static constexpr std::string_view name() { return "less"; }
+    template <class V>
+    static constexpr auto compute(V a, V b) {
+        return a < b;
+    }
+};
+
+struct less_or_equal : detail::cheap_op<less_or_equal, 2, detail::integer_rule::less_or_equal, detail::gives::boolean> {
+    static constexpr std::string_view name() { return "less_or_equal"; }
+    template <class V>
+    static constexpr auto compute(V a, V b) {
+        return a <= b;
+    }
+};
+
+struct greater : detail::cheap_op<greater, 2, detail::integer_rule::greater, detail::gives::boolean> {
+    static constexpr std::string_view name() { return "greater"; }
+    template <class V>
+    static constexpr auto compute(V a, V b) {
+        return a > b;
+    }
+};
+
+struct greater_or_equal
+    : detail::cheap_op<greater_or_equal, 2, detail::integer_rule::greater_or_equal, detail::gives::boolean> {
+    static constexpr std::string_view name() { return "greater_or_equal"; }
+    template <class V>
+    static constexpr auto compute(V a, V b) {
+        return a >= b;
+    }
+};
+
+struct where : detail::cheap_op<where, 3, detail::integer_rule::select> {
+    static constexpr std::string_view name() { return "where"; }
+    constexpr shape compute_shape(shapes in) const {
+        const check_shapes check{in, *this};
+        check.has(3).require(in[0].dtype() == dtype::boolean, "the condition must be bool");
+        return check.broadcast().with_dtype(check.promoted(1));
+    }
+    constexpr dtype operand_type(shapes in, int input) const {
+        return input == 0 ? dtype::boolean : check_shapes{in, *this}.promoted(1);
+    }
+    template <class Mask, class V>
+    static constexpr V compute(Mask condition, V yes, V no) {
+        return tensorops::select(condition, yes, no);
+    }
+};
+
+} // namespace op
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator==(const A& a, const B& b) {
+    return tensorops::apply(op::equal{}, a, b);
+}
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator!=(const A& a, const B& b) {
+    return tensorops::apply(op::unequal{}, a, b);
+}
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator<(const A& a, const B& b) {
+    return tensorops::apply(op::less{}, a, b);
+}
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator<=(const A& a, const B& b) {
+    return tensorops::apply(op::less_or_equal{}, a, b);
+}
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator>(const A& a, const B& b) {
+    return tensorops::apply(op::greater{}, a, b);
+}
+
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator>=(const A& a, const B& b) {
+    return tensorops::apply(op::greater_or_equal{}, a, b);
+}
+
+/// `yes` where `condition` holds, and `no` elsewhere.
+template <class C, class A, class B>
+    requires detail::value_operands<C, A, B>
+constexpr value where(const C& condition, const A& yes, const B& no) {
+    return tensorops::apply(op::where{}, condition, yes, no);
+}
+
+} // namespace tensorops

@@ -1,0 +1,75 @@
+// Changing a value's element type.
+#pragma once
+
+#include <tensorops/op/pointwise.hpp>
+
+namespace tensorops {
+
+namespace detail {
+
+/// The executor casts every result to its node's type. What is left to an op is rounding to a 16-bit float, `Narrow`.
+template <class Narrow, bool Exact>
+struct conversion {
+    static constexpr auto kind = tensorops::kind::pointwise;
+    static constexpr auto on_integers = integer_rule::identity;
+    static constexpr bool cheap = true;
+    static constexpr bool exact = Exact;
+    dtype type = dtype::f32;
+
+    static constexpr std::string_view name() { return Exact ? "convert" : "promote"; }
+    template <class Self, class F>
+    static constexpr auto reflect(Self& self, F f) {
+        return pack(f(self.type, "type"));
+    }
+    constexpr shape compute_shape(shapes in) const {
+        check_shapes{in, *this}.has(1).require(!Exact || type == dtype_of<Narrow> ||
+                                                   (type == computed_as(type) && sizeof(Narrow) == 4),
+                                               "this op rounds for another type; use to::convert");
+        return {type, in[0].symbols, in[0].table};
+    }
+    static constexpr dtype operand_type(shapes in, int /*input*/) { return in[0].dtype(); }
+    template <class V>
+    static constexpr auto compute(V x) {
+        if constexpr (sizeof(Narrow) == 2)
+            return round_to<Narrow>(x);
+        else
+            return x;
+    }
+};
+
+/// `x` as another type, but with no rounding to 16 bits: how a composite gives its result a type.
+template <a_value V>
+constexpr value promoted_to(const V& x, dtype type) {
+    if (x.dtype() == type && !x.shape().is_number) return x;
+    return tensorops::apply(conversion<float, false>{type}, x);
+}
+
+} // namespace detail
+
+namespace op {
+/// `convert<T>{dtype_of<T>}`. One op serves all but the 16-bit floats.
+template <class T = float>
+using convert = detail::conversion<std::conditional_t<sizeof(T) == sizeof(computed_type<T>), float, T>, true>;
+} // namespace op
+
+/// Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. Narrowing floats rounds to even.
+template <element T>
+constexpr value convert(const value& x) {
+    return tensorops::apply(op::convert<T>{dtype_of<T>}, x);
+}
+
+/// `convert` to a type that is given as a value.
+template <std::convertible_to<value> V>
+constexpr value convert(const V& x, dtype type) {
+    if (type == dtype::f16) return convert<half>(x);
+    if (type == dtype::bf16) return convert<bfloat16>(x);
+    return tensorops::apply(op::convert<>{type}, x);
+}
+
+/// `convert` to the element type of `like`.
+template <std::convertible_to<value> V>
+constexpr value convert_like(const V& x, const value& like) {
+    return convert(x, like.dtype());
+}
+
+} // namespace tensorops

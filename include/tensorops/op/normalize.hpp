@@ -1,0 +1,114 @@
+// Softmax and the normalisations, as compositions of reductions and arithmetic.
+#pragma once
+
+#include <tensorops/op/arithmetic.hpp>
+#include <tensorops/op/convert.hpp>
+#include <tensorops/op/elementary.hpp>
+#include <tensorops/op/extents.hpp>
+#include <tensorops/op/reduce.hpp>
+#include <tensorops/op/transpose.hpp>
+
+namespace tensorops {
+
+struct norm_options {
+    /// The first of the axes that are normalised together. They run from it to the last.
+    std::int64_t axis = -1;
+    double epsilon = 1e-5;
+};
+
+namespace detail {
+
+/// A normalisation of input 0 over its last axes, whose other inputs broadcast to it.
+template <class Self, int MostInputs>
+struct norm_op : norm_options {
+    static constexpr auto kind = tensorops::kind::composite;
+
+    template <class Op, class F>
+    static constexpr auto reflect(Op& self, F f) {
+        return pack(f(self.axis, "axis"), f(self.epsilon, "epsilon"));
+    }
+    constexpr shape compute_shape(shapes in) const {
+        const check_shapes check{in, static_cast<const Self&>(*this)};
+        check.has(2, MostInputs).axis(axis, in[0].rank());
+        for (int i = 1; i < in.size(); ++i) check.broadcasts_to(i, in[0]);
+        return as_floating(in[0]);
+    }
+    constexpr axis_list axes(int rank) const {
+        axis_list all;
+        for (std::int64_t k = axis < 0 ? axis : axis - rank; k < 0; ++k) all.push_back(k);
+        return all;
+    }
+};
+
+} // namespace detail
+
+namespace op {
+
+struct softmax : detail::along_axis {
+    static constexpr auto kind = tensorops::kind::composite;
+    static constexpr std::string_view name() { return "softmax"; }
+    constexpr shape compute_shape(shapes in) const {
+        check_shapes{in, *this}.has(1).axis(axis, in[0].rank());
+        return as_floating(in[0]);
+    }
+    template <class Values>
+    constexpr value compute(const Values& in, const shape& result) const {
+        const auto x = detail::promoted_to(in[0], result.dtype());
+        const auto e = tensorops::exp(x - tensorops::reduce_max(x, {axis}));
+        return e / tensorops::reduce_sum(e, {axis});
+    }
+};
+
+/// The inputs are the tensor, its scale and an optional bias.
+struct layer_norm : detail::norm_op<layer_norm, 3> {
+    static constexpr std::string_view name() { return "layer_norm"; }
+    template <class Values>
+    constexpr value compute(const Values& in, const shape& result) const {
+        const auto x = detail::promoted_to(in[0], result.dtype());
+        const auto centred = x - tensorops::reduce_mean(x, axes(x.rank()));
+        const auto variance = tensorops::reduce_mean(centred * centred, axes(x.rank()));
+        auto scaled = centred * tensorops::rsqrt(variance + epsilon) * broadcast_like(in[1], x);
+        if (in.size() == 3) scaled = scaled + broadcast_like(in[2], x);
+        return detail::promoted_to(scaled, result.dtype());
+    }
+};
+
+/// The inputs are the tensor and its scale.
+struct rms_norm : detail::norm_op<rms_norm, 2> {
+    static constexpr std::string_view name() { return "rms_norm"; }
+    template <class Values>
+    constexpr value compute(const Values& in, const shape& result) const {
+        const auto x = detail::promoted_to(in[0], result.dtype());
+        const auto mean_square = tensorops::reduce_mean(x * x, axes(x.rank()));
+        return detail::promoted_to(x * tensorops::rsqrt(mean_square + epsilon) * broadcast_like(in[1], x),
+                                   result.dtype());
+    }
+};
+
+} // namespace op
+
+/// exp(x) over its sum along `axis`, computed from x minus its maximum.
+template <detail::a_value V>
+constexpr value softmax(const V& x, std::int64_t axis = -1) {
+    return tensorops::apply(op::softmax{{axis}}, x);
+}
+
+/// (x - mean) / sqrt(variance + epsilon) * scale + bias.
+template <detail::a_value V, std::convertible_to<value> Bias>
+constexpr value layer_norm(const V& x, const value& scale, const Bias& bias, norm_options options = {}) {
+    return tensorops::apply(op::layer_norm{{options}}, x, scale, bias);
+}
+
+/// The same with no bias.
+template <detail::a_value V>
+constexpr value layer_norm(const V& x, const value& scale, norm_options options = {}) {
+    return tensorops::apply(op::layer_norm{{options}}, x, scale);
+}
+
+/// x / sqrt(mean of its squares + epsilon) * scale.
+template <detail::a_value V>
+constexpr value rms_norm(const V& x, const value& scale, norm_options options = {}) {
+    return tensorops::apply(op::rms_norm{{options}}, x, scale);
+}
+
+} // namespace tensorops

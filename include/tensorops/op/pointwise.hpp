@@ -1,0 +1,42 @@
+// The shape rules that pointwise ops share, so that an op states only its name and its arithmetic.
+#pragma once
+
+#include <tensorops/lanes/accumulator.hpp>
+#include <tensorops/program/apply.hpp>
+
+namespace tensorops::detail {
+
+// Functions on values are templates, so that a file pays only for the ops that it uses.
+template <class V>
+concept a_value = std::same_as<V, value>;
+
+/// Values, numbers or extents, at least one of them a value.
+template <class... V>
+concept value_operands = (std::convertible_to<V, value> && ...) && (a_value<V> || ...);
+
+enum class gives : std::uint8_t { promoted, floating, boolean };
+
+template <class Self, int Inputs, gives Result = gives::promoted>
+struct pointwise_op {
+    static constexpr auto kind = tensorops::kind::pointwise;
+
+    constexpr shape compute_shape(shapes in) const {
+        const shape result = check_shapes{in, static_cast<const Self&>(*this)}.has(Inputs).broadcast();
+        return Result == gives::promoted   ? result
+               : Result == gives::floating ? as_floating(result)
+                                           : result.with_dtype(dtype::boolean);
+    }
+};
+
+/// An op of one or two instructions.
+template <class Self, int Inputs, integer_rule Rule = integer_rule::none, gives Result = gives::promoted>
+struct cheap_op : pointwise_op<Self, Inputs, Result> {
+    static constexpr bool cheap = true;
+    static constexpr integer_rule on_integers = Rule;
+};
+
+/// A function of real numbers: integer inputs are taken as floats.
+template <class Self, int Inputs = 1>
+using floating_op = pointwise_op<Self, Inputs, gives::floating>;
+
+} // namespace tensorops::detail

@@ -1,0 +1,99 @@
+// Taking a part along an axis, and joining parts.
+#pragma once
+
+#include <tensorops/op/extents.hpp>
+
+namespace tensorops {
+
+namespace op {
+
+/// The inputs are the tensor, then its begin, end and step.
+struct slice : detail::along_axis {
+    static constexpr auto kind = tensorops::kind::movement;
+    static constexpr std::string_view name() { return "slice"; }
+
+    constexpr shape compute_shape(shapes in) const {
+        const check_shapes check{in, *this};
+        const int k = check.has(4).axis(axis, in[0].rank());
+        for (int i = 1; i < 4; ++i) check.require(in[i].size() == 1, "input {} must be one number", i);
+        return check.ok() ? in[0].with_extent(k, part(in).count) : in[0];
+    }
+    constexpr source compute(const position& at, shapes in) const {
+        const steps along = part(in);
+        position from = at;
+        from[axis_in(in[0])] = along.first + at[axis_in(in[0])] * along.step;
+        return source{}.read(0, from);
+    }
+
+private:
+    struct steps {
+        extent first, step, count;
+    };
+    constexpr steps part(shapes in) const {
+        const check_shapes check{in, *this};
+        const extent n = in[0][axis];
+        const extent given = check.contents(3)[0];
+        check.require(given != 0, "the step is 0");
+        const extent forward = given > 0;
+        auto clamped = [&](const extent& bound, const extent& lowest) {
+            return tensorops::min(tensorops::max(select(bound < 0, bound + n, bound), lowest), n - 1 + forward);
+        };
+        const extent first = clamped(check.contents(1)[0], 0);
+        const extent last = clamped(check.contents(2)[0], forward - 1);
+        const extent length = tensorops::max(select(forward, last - first, first - last), 0);
+        // A step past the whole axis takes one element, like any other such step, but must not overflow a stride.
+        const bool is_small = given.is_static() && given.symbol < INT32_MAX && given.symbol > INT32_MIN;
+        const extent step = is_small ? given : tensorops::min(tensorops::max(given, -n - 1), n + 1);
+        const extent size = tensorops::max(tensorops::max(step, -step), 1);
+        return {first, step, (length + size - 1) / size};
+    }
+};
+
+struct concat : detail::along_axis {
+    static constexpr auto kind = tensorops::kind::movement;
+    static constexpr std::string_view name() { return "concat"; }
+
+    constexpr shape compute_shape(shapes in) const {
+        const check_shapes check{in, *this};
+        const int joined = check.has(1, detail::max_inputs).axis(axis, in[0].rank());
+        shape result = in[0].with_dtype(check.promoted());
+        for (int i = 1; i < in.size(); ++i) {
+            check.rank(i, result.rank());
+            for (int k = 0; k < result.rank(); ++k)
+                result = result.with_extent(
+                    k, k == joined ? result[k] + in[i][k]
+                                   : check.same(result[k], in[i][k],
+                                                "extent {} differs from extent {} of input {} on axis {}", i, k));
+        }
+        return result;
+    }
+    constexpr source compute(const position& at, shapes in) const {
+        const int joined = axis_in(in[0]);
+        source parts;
+        extent start = 0;
+        for (int i = 0; i < in.size(); ++i) {
+            position from = at;
+            from[joined] = at[joined] - start;
+            start = start + in[i][joined];
+            parts.read_if(at[joined] < start, i, from);
+        }
+        return parts;
+    }
+};
+
+} // namespace op
+
+/// As ONNX's Slice along one axis: negative bounds count from the end, and all are clamped. Each may be a constant, an
+/// extent or an integer argument.
+template <detail::a_value V>
+constexpr value slice(const V& x, std::int64_t axis, const value& begin, const value& end, const value& step = 1) {
+    return tensorops::apply(op::slice{{axis}}, x, begin, end, step);
+}
+
+/// Joins values that agree on every other axis.
+template <std::integral Axis>
+constexpr value concat(values parts, Axis axis) {
+    return tensorops::apply(op::concat{{static_cast<std::int64_t>(axis)}}, parts);
+}
+
+} // namespace tensorops

@@ -1,0 +1,242 @@
+// Adds an op to the trace: runs its shape rule, and records what its kind defines.
+#pragma once
+
+#include <tensorops/program/source.hpp>
+#include <tensorops/program/value.hpp>
+
+namespace tensorops {
+
+namespace detail {
+
+/// One application of an op. All that does not depend on the op's type is here, so that it is compiled once.
+class application {
+public:
+    constexpr application(values inputs, const list<attribute>& attributes, symbol_table* of_attributes)
+        : place_(meeting_place(inputs, of_attributes)), g(*place_.graph), shapes_(new shape[inputs.size() + 1]),
+          in(shapes_, inputs.size(), &g, &read_input) {
+        int few[2]{};
+        int* ids = inputs.size() <= 2 ? few : new int[inputs.size()];
+        for (int i = 0; i < inputs.size(); ++i) shapes_[i] = g.shape_of(ids[i] = node_in(g, inputs.begin()[i]));
+        n.inputs = g.inputs = {g.edges.size, inputs.size()};
+        for (int i = 0; i < inputs.size(); ++i) g.edges.add({ids[i], shapes_[i].type});
+        if (inputs.size() > 2) delete[] ids;
+        n.attributes = {g.attributes.size, attributes.size};
+        for (int i = 0; i < attributes.size; ++i) g.attributes.add(attributes.items[i]);
+        n.rules.first = g.index_rules.size;
+    }
+    application(const application&) = delete;
+    application& operator=(const application&) = delete;
+    constexpr ~application() { delete[] shapes_; }
+
+private:
+    value place_;
+
+public:
+    graph& g;
+
+private:
+    shape* shapes_;
+
+public:
+    shapes in;
+    node n;
+
+    constexpr bool failed() const { return g.failure.size != 0; }
+    /// What stands in for the result after a failure, so that the trace can run to its end and report it.
+    constexpr value placeholder() { return {&g, in.size() != 0 ? input(0).node : node_in(g, value{})}; }
+    constexpr edge& input(int i) { return g.edges.items[n.inputs.first + i]; }
+
+    constexpr void declare(const op_info* op, role is, const shape& out) {
+        n.op = op, n.is = is, n.type = out.type, n.is_number = out.is_number && out.symbols.rank == 0;
+        const int first = in.size() != 0 ? g.nodes.items[input(0).node].extents : 0;
+        n.extents = g.boxes.boxes.items[first] == out.symbols ? first : g.boxes.intern(out.symbols);
+    }
+
+    /// The output position that a movement's `compute` is given.
+    constexpr position own_position() {
+        position at;
+        const box extents = g.boxes[n.extents];
+        for (int k = 0; k < extents.rank; ++k) at.push_back({&g, g.symbols.axis(k, extents.at[k])});
+        return at;
+    }
+
+    constexpr void add_routes(const source& from, const check_shapes& check) {
+        n.data.first = g.routes.size;
+        for (const source::alternative& each : from.alternatives) {
+            route r{(each.when != 0).symbol, each.input, 0, each.number.symbol};
+            if (each.input >= 0) {
+                check.require(each.input < in.size() && each.from.size() == in[each.input].rank(),
+                              "its compute reads input {} at a position of rank {}", each.input, each.from.size());
+                if (in[each.input].size().is(0)) continue;
+                r.from = g.boxes.intern(shape(dtype::i64, each.from).symbols);
+            } else if (word_of(each.fill) != 0) {
+                r.input = add_input(each.fill);
+            }
+            if (r.when != 0) g.routes.add(r);
+            if (r.when == 1) break;
+        }
+        n.data.count = g.routes.size - n.data.first;
+        for (int i = 0; i < n.inputs.count; ++i) input(i).as = n.type;
+    }
+
+    /// Decides at compile time the rules whose indices are literals, and keeps the others for the executor.
+    constexpr void settle_rules(const check_shapes& check) {
+        int kept = n.rules.first;
+        for (int i = n.rules.first; i < g.index_rules.size; ++i) {
+            const index_rule rule = g.index_rules[i];
+            const node indices = g.nodes[input(rule.input).node];
+            if (indices.is != role::literal || rule.is != index_rule::tag::indices) {
+                g.index_rules[kept++] = rule;
+                continue;
+            }
+            const int step = rule.component < 0 ? 1 : static_cast<int>(in[rule.input][-1]);
+            dim seen{INT64_MAX, INT64_MIN};
+            for (int k = larger(rule.component, 0); k < indices.data.count; k += step) {
+                const std::int64_t word = g.words[indices.data.first + k];
+                const std::int64_t index = indices.type == dtype::u64 && word < 0 ? INT64_MAX : word;
+                seen = {smaller(seen.min, index), larger(seen.max, index)};
+            }
+            const extent low(&g, rule.low);
+            const extent high(&g, rule.high);
+            for (const std::int64_t index : {seen.min, seen.max})
+                if (indices.data.count != 0)
+                    check.require(low <= index && index <= high, "index {} is outside {} to {}", index, low, high);
+        }
+        g.index_rules.size = kept;
+        n.rules.count = kept - n.rules.first;
+    }
+
+    constexpr value result(int id) { return {&g, n.type >= dtype::f16 ? id : fold(g, id)}; }
+
+private:
+    static constexpr bool read_input(rule_log& log, int input, contents& all) {
+        auto& owner = static_cast<graph&>(log);
+        return read_contents(owner, owner.edges[owner.inputs.first + input].node, all);
+    }
+
+    /// A fill value becomes a further input.
+    constexpr int add_input(const value& v) {
+        const int id = node_in(g, v);
+        const int first = g.edges.size;
+        for (int i = 0; i < n.inputs.count; ++i) g.edges.add(input(i));
+        g.edges.add({id});
+        n.inputs = {first, n.inputs.count + 1};
+        return n.inputs.count - 1;
+    }
+};
+
+} // namespace detail
+
+/// Applies an op, built in or a user's, to a list of values.
+template <class Op>
+constexpr value apply(const Op& op, values inputs) {
+    static_assert(operation<Op>, "tensorops: an op needs a static `kind` and a static `name()`");
+    static_assert(Op::kind != kind::builtin,
+                  "tensorops: a builtin marks a place in a program and cannot be applied or computed");
+    using detail::role;
+    detail::list<detail::attribute> attributes;
+    detail::symbol_table* const symbolic = detail::flatten(op, attributes);
+    detail::application call(inputs, attributes, symbolic);
+    if (call.failed()) return call.placeholder();
+
+    const check_shapes check{call.in, op};
+    if (inputs.size() > detail::max_inputs) check.has(0, detail::max_inputs);
+    shape out;
+    if constexpr (Op::kind != kind::composite || requires { op.compute_shape(call.in); })
+        out = op.compute_shape(call.in);
+    if (out.too_many_axes) check.require(false, "the result would have more than {} axes", max_rank);
+    if (Op::kind != kind::composite && Op::kind != kind::movement && symbolic != nullptr)
+        check.require(false, "its attributes reach the kernel, so they must be known at compile time");
+    if (call.failed()) return call.placeholder();
+
+    if constexpr (Op::kind == kind::composite) {
+        if constexpr (requires { op.compute(inputs, out); })
+            return op.compute(inputs, out);
+        else
+            return op.compute(inputs);
+    } else {
+        constexpr role is = Op::kind == kind::pointwise   ? role::pointwise
+                            : Op::kind == kind::reduction ? role::reduction
+                            : Op::kind == kind::movement  ? role::movement
+                                                          : role::kernel;
+        call.declare(detail::key_of<Op>::key, is, out);
+        if (const int known = detail::find_node(call.g, call.n); known >= 0) return call.result(known);
+
+        if constexpr (is == role::movement) {
+            if constexpr (requires { op.compute(position{}, call.in, out); })
+                call.add_routes(op.compute(call.own_position(), call.in, out), check);
+            else
+                call.add_routes(op.compute(call.own_position(), call.in), check);
+        } else if constexpr (requires { op.operand_type(call.in, 0); }) {
+            for (int i = 0; i < inputs.size(); ++i) call.input(i).as = op.operand_type(call.in, i);
+        } else if constexpr (is != role::kernel) {
+            const dtype common = is == role::pointwise && out.type == dtype::boolean ? check.promoted() : out.type;
+            for (int i = 0; i < inputs.size(); ++i) call.input(i).as = common;
+        }
+        if constexpr (is == role::reduction) {
+            const unsigned listed = check.axes(op.axes, call.in[0].rank());
+            for (int k = 0; k < out.rank(); ++k)
+                if ((listed >> k & 1) != 0 && !call.in[0][k].is(1)) call.n.axes |= 1U << k;
+            // With one element to each result, it fuses as pointwise work.
+            if (call.n.axes == 0) call.n.is = role::pointwise;
+        }
+        if (call.g.index_rules.size != call.n.rules.first) call.settle_rules(check);
+        if (call.failed()) return call.placeholder();
+        return call.result(detail::add_node(call.g, call.n));
+    }
+}
+
+/// Applies an op, built in or a user's, to values or numbers.
+template <class Op, std::convertible_to<value>... Inputs>
+constexpr value apply(const Op& op, const Inputs&... inputs) {
+    if constexpr (sizeof...(Inputs) == 0) {
+        return tensorops::apply(op, values(nullptr, 0));
+    } else {
+        const value all[] = {inputs...};
+        return tensorops::apply(op, values(all, sizeof...(Inputs)));
+    }
+}
+
+namespace detail {
+
+/// An extent as a rank-0 value.
+struct extent_value {
+    static constexpr auto kind = tensorops::kind::movement;
+    extent number;
+
+    static constexpr std::string_view name() { return "extent"; }
+    template <class Self, class F>
+    static constexpr auto reflect(Self& self, F f) {
+        return pack(f(self.number, "number"));
+    }
+    constexpr shape compute_shape(shapes /*in*/) const { return {dtype::i64, {}, nullptr, true}; }
+    constexpr source compute(const position& /*at*/, shapes /*in*/) const { return source{}.number(number); }
+};
+
+constexpr value value_of(const extent& number) {
+    if (number.is_static()) return number.symbol;
+    return tensorops::apply(extent_value{number});
+}
+
+} // namespace detail
+
+/// A tensor constant, in row-major order.
+template <element T>
+constexpr value literal(const position& dims, std::initializer_list<T> elements) {
+    const value place = detail::meeting_place({nullptr, 0});
+    detail::graph& g = *place.graph;
+    const builtin::literal op{{{}, dtype_of<T>, dims}};
+    const check_shapes check{shapes(nullptr, 0, &g), op};
+    const shape s = op.compute_shape({nullptr, 0, &g});
+    check.require(s.table == nullptr, "its extents must be known at compile time")
+        .require(!s.too_many_axes, "it has more than {} axes", max_rank);
+    if (check.ok()) check.storable(s);
+    if (check.ok())
+        check.require(s.size() == elements.size(), "its extents need {} elements, but {} are given", s.size(),
+                      elements.size());
+    if (!check.ok()) return {&g, detail::node_in(g, value{})};
+    for (const T& each : elements) g.words.add(detail::word_of(each));
+    return {&g, detail::add_literal(g, s.type, g.boxes.intern(s.symbols), static_cast<int>(elements.size()), false)};
+}
+
+} // namespace tensorops

@@ -1,0 +1,129 @@
+// Symbols as straight-line integer code that is part of a type, so that a call evaluates them with no table.
+#pragma once
+
+#include <tensorops/core/algebra.hpp>
+#include <tensorops/core/message.hpp>
+#include <tensorops/program/freeze.hpp>
+
+namespace tensorops::detail {
+
+/// A constant, or the result of an earlier line.
+struct reference {
+    bool is_line = false;
+    std::int64_t value = 0;
+};
+
+struct line {
+    term is = term::fact;
+    reference a{}, b{}, c{};
+};
+
+/// Emits the lines that some symbols need, each once.
+class formula_writer {
+public:
+    constexpr formula_writer(const algebra& symbols, list<line>& lines)
+        : symbols_(symbols), lines_(lines), first_(lines.size) {}
+
+    /// `rewrite(s, cell)` may replace a cell before it is emitted.
+    template <class Rewrite>
+    constexpr reference write(symbol s, Rewrite& rewrite) {
+        if (is_constant(s)) return {false, s};
+        int& head = chains_[cell_of(s) % 64];
+        for (int i = head - 1; i >= 0; i = written_.items[i].next)
+            if (written_.items[i].s == s) return {true, i};
+        const cell x = rewrite(s, symbols_[s]);
+        const line made{x.is, write(x.a, rewrite), write(x.b, rewrite), write(x.c, rewrite)};
+        head = written_.add({s, head - 1}) + 1;
+        return {true, lines_.add(made) - first_};
+    }
+    constexpr reference write(symbol s) {
+        auto unchanged = [](symbol /*s*/, const cell& x) { return x; };
+        return write(s, unchanged);
+    }
+
+private:
+    struct entry {
+        symbol s = 0;
+        int next = -1;
+    };
+    const algebra& symbols_;
+    list<line>& lines_;
+    int first_;
+    list<entry> written_;
+    int chains_[64]{};
+};
+
+template <reference R, class Integer>
+TENSOROPS_INLINE constexpr Integer read([[maybe_unused]] const Integer* lines) {
+    if constexpr (R.is_line)
+        return lines[R.value];
+    else
+        return Integer(R.value);
+}
+
+template <line L>
+TENSOROPS_INLINE constexpr std::int64_t evaluate_line([[maybe_unused]] const std::int64_t* lines,
+                                                      [[maybe_unused]] const std::int64_t* facts) {
+    if constexpr (L.is == term::fact)
+        return facts[L.a.value];
+    else
+        return evaluate_term(L.is, read<L.a>(lines), read<L.b>(lines), read<L.c>(lines));
+}
+
+template <class Lines, class Results>
+struct formula;
+
+/// Integers computed from a call's facts.
+template <line... Lines, reference... Results>
+struct formula<table<line, Lines...>, table<reference, Results...>> {
+    static constexpr int size = sizeof...(Results);
+
+    static TENSOROPS_INLINE constexpr void evaluate([[maybe_unused]] const std::int64_t* facts,
+                                                    [[maybe_unused]] std::int64_t* results) {
+        std::int64_t v[sizeof...(Lines) + 1]{};
+        [[maybe_unused]] int n = 0;
+        [[maybe_unused]] const std::int64_t lines[] = {0, (v[n++] = evaluate_line<Lines>(v, facts))...};
+        [[maybe_unused]] const std::int64_t copies[] = {0, (*results++ = read<Results>(v))...};
+    }
+};
+
+template <template <class, int> class List>
+struct formula_lists {
+    List<line, 16> lines;
+    List<reference, 16> results;
+
+    constexpr int needs() const { return larger(lines.size, results.size); }
+};
+
+/// The formula for the symbols that `Source::collect(add)` lists, out of `Source::cells()`.
+template <class Source>
+struct formula_pass {
+    static constexpr int first_capacity = 64;
+    template <int Capacity>
+    static constexpr formula_lists<frozen<Capacity>::template list> run() {
+        const algebra symbols(Source::cells(), {});
+        formula_lists<growing> made;
+        formula_writer writer(symbols, made.lines);
+        Source::collect([&](symbol s) { made.results.add(writer.write(s)); });
+        return {made.lines, made.results};
+    }
+};
+
+template <class Holder, class Data = std::remove_cvref_t<decltype(Holder::value)>>
+using formula_in = formula<table_of<line, Holder, &Data::lines>, table_of<reference, Holder, &Data::results>>;
+
+template <class Source>
+using formula_for = formula_in<frozen_result<formula_pass<Source>>>;
+
+/// The values of all the cells that do not depend on a loop. For messages and printing.
+TENSOROPS_COLD inline list<std::int64_t> evaluate_all(list_view<cell> cells, const std::int64_t* facts) {
+    list<std::int64_t> v(cells.size);
+    auto get = [&](symbol s) { return is_constant(s) ? s : v[cell_of(s)]; };
+    for (int i = 0; i < cells.size; ++i)
+        v[i] = cells[i].is == term::fact
+                   ? facts[cells[i].a]
+                   : evaluate_term(cells[i].is, get(cells[i].a), get(cells[i].b), get(cells[i].c));
+    return v;
+}
+
+} // namespace tensorops::detail

@@ -1,0 +1,157 @@
+// The array of nodes that a function is traced into.
+#pragma once
+
+#include <tensorops/program/builtin.hpp>
+#include <tensorops/program/type_key.hpp>
+
+namespace tensorops::detail {
+
+/// The most inputs that one op may have.
+inline constexpr int max_inputs = 1024;
+
+/// A node's input, and the type that it is converted to on the way.
+struct edge {
+    int node = 0;
+    dtype as = dtype::f32;
+};
+
+/// One alternative of a movement, over the axes of the movement's own output.
+struct route {
+    symbol when = 1;
+    int input = -1; // negative where the element is `number`
+    int from = 0;   // a box of coordinates
+    symbol number = 0;
+};
+
+enum class role : std::uint8_t { param, literal, pointwise, reduction, movement, kernel };
+
+struct node {
+    const op_info* op = nullptr;
+    role is = role::pointwise;
+    dtype type = dtype::f32;
+    bool is_number = false;
+    int extents = 0; // a box
+    range inputs{};
+    range attributes{};
+    range data{};        // a literal's words, a movement's routes, or in `first` a param's order
+    range rules{};       // for its index inputs
+    unsigned axes = 0;   // that a reduction reduces
+    int next = -1;       // the previous node of its chain
+    int latest_user = 0; // the head of the chain that its users are in, plus one
+};
+
+enum class layout : std::uint8_t { dense, strided, number, outline };
+
+/// An input or output of a call, as its type describes it.
+struct argument {
+    dtype type = dtype::f32;
+    layout is = layout::dense;
+    int rank = 0;
+    dim dims[max_rank]{};
+    int facts = 0; // where its extents start in the call's facts; its strides follow, then any elements
+    bool decides_shape = false;
+    const char* label = "";
+
+    constexpr int first_stride() const { return facts + rank; }
+    constexpr int first_element() const { return facts + (is == layout::strided ? 2 : 1) * rank; }
+    /// How many elements it has if it could decide a shape, and otherwise 0.
+    constexpr int element_count() const {
+        std::int64_t count = is_integer(type) && is != layout::outline ? 1 : 0;
+        for (int k = 0; k < rank; ++k) count = dims[k].is_static() ? saturating_multiply(count, dims[k].min) : 0;
+        return count <= max_contents ? static_cast<int>(count) : 0;
+    }
+    constexpr int end_of_facts() const { return first_element() + element_count(); }
+};
+
+/// Interns boxes, so that equal ones have equal numbers. Number 0 is rank 0.
+struct box_table {
+    list<box> boxes;
+    list<int> earlier;
+    int last[64]{};
+
+    constexpr box_table() { intern({}); }
+    constexpr int intern(const box& b) {
+        std::uint64_t sum = 0;
+        for (int k = 0; k < b.rank; ++k) sum = (sum + static_cast<std::uint64_t>(b.at[k]) + 1) * 0x9e3779b97f4a7c15U;
+        int& head = last[sum >> 58];
+        for (int i = head - 1; i >= 0; i = earlier.items[i])
+            if (boxes.items[i] == b) return i;
+        earlier.add(head - 1);
+        head = boxes.add(b) + 1;
+        return head - 1;
+    }
+    constexpr box operator[](int i) const { return boxes.items[i]; }
+};
+
+/// A trace in progress. One without parameters holds constants that have not met a parameter yet.
+struct graph : rule_log {
+    list<node> nodes;
+    list<edge> edges;
+    list<attribute> attributes;
+    list<std::int64_t> words;
+    list<route> routes;
+    list<argument> arguments;
+    list<int> results;
+    box_table boxes;
+    int leaf_chains[256]{}; // see `chain_of`
+    bool has_parameters = false;
+    int references = 0; // values that keep a graph of constants alive
+
+    constexpr shape shape_of(int id) {
+        return {nodes.items[id].type, boxes.boxes.items[nodes.items[id].extents], this, nodes.items[id].is_number};
+    }
+};
+
+/// A finished trace, as the later passes read it.
+struct graph_view {
+    list_view<node> nodes;
+    list_view<edge> edges;
+    list_view<attribute> attributes;
+    list_view<std::int64_t> words;
+    list_view<route> routes;
+    list_view<argument> arguments;
+    list_view<int> results;
+    list_view<box> boxes;
+    list_view<guard> guards;
+    list_view<index_rule> index_rules;
+    list_view<cell> cells;
+    const cell_buckets* buckets;
+};
+
+template <class Graph>
+constexpr graph_view view_of(const Graph& g, list_view<box> boxes, list_view<cell> cells, const cell_buckets& buckets) {
+    return {g.nodes,   g.edges, g.attributes, g.words,       g.routes, g.arguments,
+            g.results, boxes,   g.guards,     g.index_rules, cells,    &buckets};
+}
+
+/// A trace as the value of a constexpr variable. Where it did not fit, `needs()` is the capacity to try again with.
+template <int Capacity>
+struct frozen_graph {
+    frozen_list<node, Capacity> nodes;
+    frozen_list<edge, 2 * Capacity> edges;
+    frozen_list<attribute, Capacity> attributes;
+    frozen_list<std::int64_t, 2 * Capacity> words;
+    frozen_list<route, Capacity> routes;
+    frozen_list<argument, Capacity / 4> arguments;
+    frozen_list<int, Capacity> results;
+    frozen_list<box, Capacity / 2> boxes;
+    frozen_list<guard, Capacity / 2> guards;
+    frozen_list<index_rule, Capacity / 4> index_rules;
+    frozen_list<cell, 2 * Capacity> cells;
+    cell_buckets buckets;
+    message failure;
+
+    constexpr explicit frozen_graph(const graph& g)
+        : nodes(g.nodes), edges(g.edges), attributes(g.attributes), words(g.words), routes(g.routes),
+          arguments(g.arguments), results(g.results), boxes(g.boxes.boxes), guards(g.guards),
+          index_rules(g.index_rules), cells(g.symbols.added), buckets(g.symbols.buckets), failure(g.failure) {}
+
+    constexpr int needs() const {
+        return largest({nodes.size, edges.size / 2 + 1, attributes.size, words.size / 2 + 1, routes.size,
+                        4 * arguments.size, results.size, 2 * boxes.size, 2 * guards.size, 4 * index_rules.size,
+                        cells.size / 2 + 1});
+    }
+    constexpr graph_view view() const { return view_of(*this, boxes, cells, buckets); }
+};
+
+} // namespace tensorops::detail

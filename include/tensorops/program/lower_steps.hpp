@@ -1,0 +1,241 @@
+// The first half of lowering: a stage's instances become steps, and its index maps become offsets into buffers.
+#pragma once
+
+#include <tensorops/program/constant.hpp>
+#include <tensorops/program/schedule_data.hpp>
+#include <tensorops/program/stage.hpp>
+
+namespace tensorops::detail {
+
+/// An operand, still over the schedule's loops.
+struct draft_operand {
+    operand_data::tag is = operand_data::tag::load;
+    dtype type = dtype::f32;
+    range buffers{};
+    linear_offset offset{};
+    symbol choice = 0;
+    unsigned moves = 0, irregular = 0;
+};
+
+struct op_entry {
+    const op_info* op = nullptr;
+    range attributes{};
+};
+
+/// A constant as another type. Only a fill value goes from floating to integer.
+constexpr std::int64_t convert_word(std::int64_t word, dtype from, dtype to) {
+    if (is_floating(from)) {
+        const auto x = std::bit_cast<double>(word);
+        if (is_floating(to)) return word;
+        if (to == dtype::boolean) return x != 0 ? 1 : 0;
+        return x >= 0x1p63 ? INT64_MAX : x <= -0x1p63 ? INT64_MIN : x != x ? 0 : static_cast<std::int64_t>(x);
+    }
+    if (!is_floating(to)) return word;
+    const auto natural = static_cast<std::uint64_t>(word);
+    if (to == dtype::f64)
+        return from == dtype::u64 ? word_of(static_cast<double>(natural)) : word_of(static_cast<double>(word));
+    return from == dtype::u64 ? word_of(static_cast<float>(natural)) : word_of(static_cast<float>(word));
+}
+
+class step_writer {
+public:
+    constexpr step_writer(const graph_view& g, const schedule_view& s, const stage_plan& stage, algebra& symbols)
+        : g_(g), s_(s), stage_(stage), symbols_(symbols), results_(stage.instances) {
+        for (int i = stage.first_instance; i >= 0; i = s.instances.items[i].next_in_stage)
+            write(s.instances.items[i], i);
+        for (int i = stage.first_store; i >= 0; i = s.stores[i].next) write(s.stores[i]);
+    }
+
+    list<step_data> steps;
+    list<int> inputs;
+    list<draft_operand> operands;
+    list<int> buffers;
+    list<op_entry> ops;
+    int kernel = -1;
+
+private:
+    /// One of the places that a pure movement of buffers may read from.
+    struct piece {
+        symbol valid = 1;
+        int buffer = 0;
+        symbol offset = 0;
+    };
+    /// What an instance is so far. Numbers and pieces become a step only once something computes with them.
+    struct result {
+        int step = -1;
+        dtype type = dtype::f32;
+        range pieces{};
+        symbol number = 0;
+    };
+
+    constexpr result& result_of(int i) { return results_.items[s_.instances.items[i].number_in_stage]; }
+
+    constexpr void write(const instance& i, int id) {
+        const node& n = g_.nodes.items[i.node];
+        if (i.loaded) {
+            const int b = s_.buffer_of[i.node];
+            result_of(id) = {
+                -1, s_.buffers[b].type, {pieces_.add({s_.contexts[i.context].valid, b, offset_in(b, i.context)}), 1}};
+        } else if (n.is == role::movement) {
+            result_of(id) = merge_routes(s_.links[i.links], n.type);
+        } else if (n.is == role::kernel) {
+            kernel = op_of(n);
+            result_of(id) = n.op->updates ? merge_routes(s_.links[i.links], n.type) : result{produce(n)};
+        } else {
+            int few[3]{};
+            int* in = i.links.count <= 3 ? few : new int[i.links.count];
+            for (int k = 0; k < i.links.count; ++k) in[k] = step_of(s_.links.items[i.links.first + k]);
+            const int made =
+                add(n.is == role::reduction ? action::reduce : action::apply, n.type, in, i.links.count, op_of(n));
+            if (i.links.count > 3) delete[] in;
+            step_data& step = steps.items[made];
+            step.cheap = n.op->cheap;
+            if (n.is == role::reduction) step.moves = ~stage_.reduced, ++step.pass;
+            result_of(id).step = made;
+        }
+    }
+
+    constexpr void write(const planned_store& s) {
+        const instance i = s_.instances[s.instance];
+        const node n = g_.nodes[i.node];
+        const dtype type = s_.buffers[s.buffer].type;
+        // A store converts, so a conversion just before it would be made twice.
+        const bool converts =
+            !i.loaded && n.is == role::pointwise && n.op->on_integers == integer_rule::identity && n.type == type;
+        const int in = converts ? step_of(s_.links[i.links.first]) : step_of(link{s.instance, i.node, n.type});
+        const int operand =
+            add_operand(operand_data::tag::store, type, {buffers.add(s.buffer), 1}, offset_in(s.buffer, i.context), 0);
+        const int made = add(action::store, type, &in, 1, operand);
+        steps[made].moves |= operands[operand].moves;
+    }
+
+    constexpr symbol offset_in(int b, int where) {
+        const buffer target = s_.buffers[b];
+        const context c = s_.contexts[where];
+        const box extents = g_.boxes[g_.nodes[target.node].extents];
+        // The schedule's assumption makes whatever is stored as large as its loops.
+        const bool stored = target.writer == c.stage;
+        box ranges = s_.boxes[c.ranges];
+        for (int k = extents.rank - 1, j = ranges.rank - 1; stored && k >= 0 && j >= 0; --k, --j)
+            ranges.at[j] = extents.at[k];
+        const int first_stride = target.is == place::argument && g_.arguments[target.index].is == layout::strided
+                                     ? g_.arguments[target.index].first_stride()
+                                 : target.is == place::output && s_.outputs[target.index].is_strided
+                                     ? s_.outputs[target.index].first_stride
+                                     : -1;
+        return dot(symbols_, own_coordinates(symbols_, s_.boxes[c.coordinates], ranges, extents),
+                   strides_of(symbols_, extents, first_stride));
+    }
+
+    constexpr result merge_routes(list_view<link> routes, dtype type) {
+        bool numbers = true;
+        bool loads = routes.size != 0;
+        for (const link& l : routes) {
+            const result r = l.instance >= 0 ? result_of(l.instance) : result{l.node < 0 ? -1 : 0, type};
+            const bool lazy = r.step < 0 && computed_as(r.type) == computed_as(type);
+            numbers = numbers && lazy && r.pieces.count == 0;
+            loads = loads && lazy && r.pieces.count != 0 && r.type == result_of(routes[0].instance).type;
+        }
+        result merged{-1, type, {pieces_.size, 0}};
+        for (int k = routes.size - 1; k >= 0; --k) {
+            const link l = routes[k];
+            if (numbers) {
+                merged.number =
+                    symbols_.select(l.taken, l.instance >= 0 ? result_of(l.instance).number : l.number, merged.number);
+            } else if (loads) {
+                const result r = result_of(l.instance);
+                for (int p = 0; p < r.pieces.count; ++p) pieces_.add(pieces_[r.pieces.first + p]);
+                merged.type = r.type, merged.pieces.count += r.pieces.count;
+            } else if (l.taken == 1) {
+                merged.step = step_of(l);
+            } else {
+                const int otherwise = merged.step >= 0 ? merged.step : add(action::constant, type, nullptr, 0, 0);
+                const int in[] = {number_step(l.taken, dtype::boolean), step_of(l), otherwise};
+                merged.step = add(action::select, type, in, 3, 0);
+            }
+        }
+        return merged;
+    }
+
+    constexpr int step_of(const link& l) {
+        if (l.instance < 0) {
+            if (l.node < 0) return number_step(l.number, l.as);
+            const node& n = g_.nodes.items[l.node];
+            return add(action::constant, l.as, nullptr, 0, convert_word(g_.words.items[n.data.first], n.type, l.as));
+        }
+        result& r = result_of(l.instance);
+        if (r.step < 0) r.step = r.pieces.count == 0 ? number_step(r.number, r.type) : load_step(r);
+        return steps.items[r.step].type == l.as ? r.step : cast(r.step, l.as);
+    }
+
+    constexpr int cast(int step, dtype type) {
+        return steps[step].type == computed_as(type) ? step : add(action::cast, type, &step, 1, 0);
+    }
+
+    constexpr int number_step(symbol number, dtype type) {
+        if (is_constant(number)) return add(action::constant, type, nullptr, 0, convert_word(number, dtype::i64, type));
+        const dim bounds = symbols_.bounds(number);
+        const dtype held = bounds.min >= INT32_MIN && bounds.max <= INT32_MAX ? dtype::i32 : dtype::i64;
+        return cast(load(add_operand(operand_data::tag::number, held, {}, number, 0)), type);
+    }
+
+    constexpr int load_step(const result& r) {
+        symbol choice = -1;
+        symbol offset = pieces_[r.pieces.first].offset;
+        const int first = buffers.size;
+        for (int k = 0; k < r.pieces.count; ++k) {
+            const piece p = pieces_[r.pieces.first + k];
+            buffers.add(p.buffer);
+            choice = symbols_.select(p.valid, k, choice);
+            offset = symbols_.select(p.valid, p.offset, offset);
+        }
+        return load(add_operand(operand_data::tag::load, r.type, {first, r.pieces.count}, offset, choice));
+    }
+
+    constexpr int produce(const node& n) {
+        const int operand = add_operand(operand_data::tag::produced, computed_as(n.type), {}, 0, 0);
+        operands[operand].moves = ~reads_memory;
+        return load(operand);
+    }
+
+    constexpr int load(int operand) {
+        const int made = add(action::load, operands[operand].type, nullptr, 0, operand);
+        steps[made].moves = operands[operand].moves;
+        return made;
+    }
+
+    constexpr int add_operand(operand_data::tag is, dtype type, range from, symbol offset, symbol choice) {
+        draft_operand made{is, type, from, linearize(symbols_, offset), choice};
+        made.irregular = symbols_.axes(made.offset.rest) | symbols_.axes(choice);
+        made.moves = (symbols_.axes(offset) | made.irregular) & ~reads_memory;
+        return operands.add(made);
+    }
+
+    constexpr int add(action does, dtype type, const int* in, int count, std::int64_t with) {
+        step_data made{does, computed_as(type), inputs.size, count, with};
+        for (int k = 0; k < count; ++k)
+            inputs.add(in[k]), made.moves |= steps.items[in[k]].moves,
+                made.pass = larger(made.pass, steps.items[in[k]].pass);
+        return steps.add(made);
+    }
+
+    constexpr int op_of(const node& n) {
+        // Only the latest few are searched, so that a stage of many different ops still takes linear time.
+        for (int i = ops.size - 1; i >= 0 && i >= ops.size - 16; --i) {
+            bool same = ops.items[i].attributes.count == n.attributes.count && same_key(ops.items[i].op, n.op);
+            for (int k = 0; same && k < n.attributes.count; ++k)
+                same = g_.attributes[ops[i].attributes.first + k].bits == g_.attributes[n.attributes.first + k].bits;
+            if (same) return i;
+        }
+        return ops.add({n.op, n.attributes});
+    }
+
+    const graph_view& g_;
+    const schedule_view& s_;
+    const stage_plan& stage_;
+    algebra& symbols_;
+    list<result> results_;
+    list<piece> pieces_;
+};
+
+} // namespace tensorops::detail

@@ -1,0 +1,108 @@
+// A lowered stage: a flat type of op types and integers, which every executor works from.
+#pragma once
+
+#include <tensorops/core/shapes.hpp>
+#include <tensorops/program/formula.hpp>
+
+namespace tensorops::detail {
+
+/// The loops, outermost first: `kept` of them, then `reduced`. There is always a kept one.
+struct loop_data {
+    int kept = 0;
+    int reduced = 0;
+    bool along_kept = true; // whether memory is contiguous along the last kept loop, or along the last reduced one
+    int kernel = -1;        // the op that gives the `produced` operand, whose axes are then the loops
+    bool updates = false;   // instead, the op changes the stage's one store after it is made
+    int first_parameter = 0;
+    int values = 0;
+};
+
+/// What a slot of a binding holds.
+struct slot_data {
+    enum class tag : std::uint8_t { memory, number, literal };
+    tag is = tag::memory;
+    dtype type = dtype::f32;
+    int first_word = 0, words = 0; // of a literal
+};
+
+/// Something that is read or written at the loops' position. Its offset in elements is the binding's value number
+/// `values`, plus each loop's index times the values that follow, plus the result of its lines if it has any.
+struct operand_data {
+    enum class tag : std::uint8_t { load, store, number, produced }; // a number's offset is itself the element
+    tag is = tag::load;
+    dtype type = dtype::f32; // as stored
+    int first_slot = 0, slots = 0;
+    int values = 0;
+    unsigned moves = 0;     // loops that its offset may depend on
+    unsigned unit = 0;      // loops along which it is known to be contiguous
+    unsigned irregular = 0; // loops that its lines depend on
+    int first_line = 0, lines = 0;
+    reference offset{};
+    reference choice{}; // the slot to read, from `first_slot`; where negative, the element is 0
+};
+
+/// A whole input. Its offset, extents and strides are the binding's values from number `values`.
+struct view_data {
+    int slot = 0;
+    int rank = 0;
+    int values = 0;
+    int first_dim = 0;
+    unsigned unit = 0;
+    bool of_kernel = false; // the kernel's come first, in order
+    bool is_given = false;  // an argument or a literal, so that it can be checked before any stage runs
+};
+
+/// A check on a view. Its lowest and highest allowed elements are the binding's values from number `values`.
+struct rule_data {
+    index_rule::tag is = index_rule::tag::indices;
+    int view = 0;
+    int component = -1;
+    int values = 0;
+    int first_letter = 0, letters = 0; // the op's name
+};
+
+enum class action : std::uint8_t { constant, load, cast, select, apply, reduce, store };
+
+/// One value in static single assignment form.
+struct step_data {
+    action does = action::constant;
+    dtype type = dtype::f32; // never a 16-bit float
+    int first_input = 0, inputs = 0;
+    std::int64_t with = 0; // the constant's word, the operand or the op
+    unsigned moves = 0;    // loops that it may depend on
+    int pass = 0;          // how many reductions must finish before it, one after another
+    bool cheap = true;
+};
+
+/// A buffer's address, or a number that was passed by value.
+union slot {
+    void* pointer;
+    unsigned char bytes[8];
+};
+
+/// What a stage is called with. It is trivially copyable, and so can be a kernel's argument.
+template <int Values, int Slots>
+struct binding {
+    std::int64_t values[Values]; // the loops' extents come first
+    slot slots[Slots];
+};
+
+template <loop_data Loops, class Dims, class Slots, class Operands, class Views, class Rules, class Lines, class Steps,
+          class Inputs, class Words, class Ops>
+struct stage {
+    static constexpr loop_data loops = Loops;
+    static constexpr int rank = Loops.kept + Loops.reduced;
+    using dims = Dims; // of the loops, then of the views
+    using slots = Slots;
+    using operands = Operands;
+    using views = Views;
+    using rules = Rules;
+    using lines = Lines;
+    using steps = Steps;
+    using inputs = Inputs;
+    using words = Words;
+    using ops = Ops;
+    using binding = detail::binding<Loops.values, Slots::size>;
+};
+
+} // namespace tensorops::detail

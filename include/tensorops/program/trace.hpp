@@ -1,0 +1,119 @@
+// Runs a function on values, at compile time, and keeps the graph that it builds.
+#pragma once
+
+#include <tensorops/core/view.hpp>
+#include <tensorops/program/apply.hpp>
+#include <tensorops/program/freeze.hpp>
+
+#include <tuple>
+
+namespace tensorops::detail {
+
+/// All that a trace knows of an argument. Types that agree on this share their program.
+template <dtype Type, layout Is, dim... E>
+struct parameter {
+    static constexpr int count = 1;
+    static constexpr argument described{Type, Is, sizeof...(E), {E...}};
+};
+
+/// A `std::array` of arguments.
+template <class Parameter, std::size_t Count>
+struct parameter_array {
+    static constexpr int count = Count;
+    static constexpr argument described = Parameter::described;
+};
+
+template <class X, class T, dim... E>
+auto find_parameter(const extents_base<T, E...>*) -> parameter<dtype_of<T>,
+                                                               X::lives_in == memory::none ? layout::outline
+                                                               : X::is_strided             ? layout::strided
+                                                                                           : layout::dense,
+                                                               E...>;
+template <class X, element T>
+auto find_parameter(const T*) -> parameter<dtype_of<T>, layout::number>;
+template <class X, class Item, std::size_t Count>
+auto find_parameter(const std::array<Item, Count>*)
+    -> parameter_array<decltype(find_parameter<Item>(static_cast<Item*>(nullptr))), Count>;
+
+template <class X>
+using parameter_of = decltype(find_parameter<std::remove_cvref_t<X>>(static_cast<std::remove_cvref_t<X>*>(nullptr)));
+
+/// A tensor, view, outline or number, or a `std::array` of one of those.
+template <class X>
+concept argument_like = requires { typename parameter_of<X>; };
+
+template <class Parameter>
+struct traced {
+    using type = value;
+};
+template <class Parameter, std::size_t Count>
+struct traced<parameter_array<Parameter, Count>> {
+    using type = std::array<value, Count>;
+};
+
+constexpr value add_parameter(graph& g, argument a) {
+    a.facts = g.arguments.size == 0 ? 0 : g.arguments[g.arguments.size - 1].end_of_facts();
+    box extents{a.rank};
+    for (int k = 0; k < a.rank; ++k) extents.at[k] = g.symbols.fact(a.facts + k, a.dims[k]);
+    const op_info* op = a.is == layout::outline ? key_of<builtin::outline>::key : key_of<builtin::param>::key;
+    return {&g, g.nodes.add({op,
+                             role::param,
+                             a.type,
+                             a.is == layout::number,
+                             g.boxes.intern(extents),
+                             {},
+                             {},
+                             {g.arguments.add(a), 0}})};
+}
+
+template <class Parameter>
+constexpr auto add_parameters(graph& g) {
+    typename traced<Parameter>::type made{};
+    if constexpr (std::is_same_v<decltype(made), value>)
+        made = add_parameter(g, Parameter::described);
+    else
+        for (value& each : made) each = add_parameter(g, Parameter::described);
+    return made;
+}
+
+template <class F, class... Parameters>
+using result_of = std::remove_cvref_t<std::invoke_result_t<F, typename traced<Parameters>::type&...>>;
+
+/// Calls `f` from a constructor, because only a braced list evaluates its arguments in order.
+struct traced_call {
+    template <class F, class... Values>
+    constexpr traced_call(graph& g, F f, Values... arguments) {
+        const auto result = f(arguments...);
+        if constexpr (std::is_convertible_v<decltype(result), value>)
+            g.results.add(node_in(g, result));
+        else
+            std::apply([&](const auto&... each) { (g.results.add(node_in(g, each)), ...); }, result);
+    }
+};
+
+/// Traces `F` into an empty graph.
+template <class F, class... Parameters>
+constexpr void trace(graph& g) {
+    g.has_parameters = true;
+    traced_call{g, F{}, add_parameters<Parameters>(g)...};
+    if (g.results.size == 0) builtin::returns{}.compute_shape({nullptr, 0, &g});
+}
+
+/// The trace of a function on arguments of given types.
+template <class F, class... Parameters>
+struct traced_function {
+    struct pass {
+        static constexpr int first_capacity = 48;
+        template <int Capacity>
+        static constexpr frozen_graph<Capacity> run() {
+            detail::graph g;
+            trace<F, Parameters...>(g);
+            return frozen_graph<Capacity>(g);
+        }
+    };
+    static constexpr graph_view graph = frozen_result<pass>::value.view();
+    static constexpr const message& failure = frozen_result<pass>::value.failure;
+    static constexpr bool returns_one = std::is_convertible_v<result_of<F, Parameters...>, value>;
+};
+
+} // namespace tensorops::detail

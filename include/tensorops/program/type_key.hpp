@@ -1,0 +1,81 @@
+// A type as a constexpr value, and back. This is how an op's type travels through a trace.
+#pragma once
+
+#include <tensorops/core/reflect.hpp>
+
+namespace tensorops::detail {
+
+/// How a pointwise op acts on the symbols of small integer values, so that its result can still decide a shape.
+enum class integer_rule : std::uint8_t {
+    none,
+    identity,
+    add,
+    subtract,
+    multiply,
+    divide,
+    negate,
+    minimum,
+    maximum,
+    equal,
+    unequal,
+    less,
+    less_or_equal,
+    greater,
+    greater_or_equal,
+    select,
+};
+
+/// What the passes know of an op's type. There is one per type, and its address is the key.
+struct op_info {
+    std::string_view name;
+    integer_rule on_integers = integer_rule::none;
+    bool cheap = false;   // better recomputed than kept
+    bool exact = false;   // its result is representable in its own element type, even a 16-bit one
+    bool updates = false; // a kernel that changes a copy of its first input
+};
+
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1301
+#endif
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wnon-template-friend"
+#endif
+template <const op_info* Key>
+struct key_slot {
+    friend constexpr auto recall(key_slot);
+};
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif
+
+template <class Op>
+inline constexpr op_info info_of = [] {
+    op_info info{Op::name()};
+    if constexpr (requires { Op::on_integers; }) info.on_integers = Op::on_integers;
+    if constexpr (requires { Op::cheap; }) info.cheap = Op::cheap;
+    if constexpr (requires { Op::exact; }) info.exact = Op::exact;
+    if constexpr (requires { Op::updates; }) info.updates = Op::updates;
+    return info;
+}();
+
+/// Naming `key_of<Op>::key` defines the friend that `type_of` calls. Each key has one type, so order does not matter.
+template <class Op>
+struct key_of {
+    friend constexpr auto recall(key_slot<&info_of<Op>> /*slot*/) { return std::type_identity<Op>{}; }
+    static constexpr const op_info* key = &info_of<Op>;
+};
+
+template <const op_info* Key>
+using type_of = typename decltype(recall(key_slot<Key>{}))::type;
+
+/// Under UBSan, g++ cannot compare the addresses of two different objects in a constant expression.
+constexpr bool same_key(const op_info* a, const op_info* b) {
+    return std::is_constant_evaluated() ? __builtin_constant_p(a == b) && a == b : a == b;
+}
+
+} // namespace tensorops::detail

@@ -1,0 +1,168 @@
+// The handle that a traced function computes with.
+#pragma once
+
+#include <tensorops/program/constant.hpp>
+#include <tensorops/program/simplify.hpp>
+
+namespace tensorops {
+
+class value;
+
+namespace detail {
+constexpr value value_of(const extent& number);
+} // namespace detail
+
+/// A tensor inside a function: a handle to a node of the trace, or a C++ number that has not met one yet.
+class value {
+public:
+    /// The number 0.
+    constexpr value() = default;
+    template <element T>
+    constexpr value(T number)
+        : word(detail::word_of(number)),
+          type(is_integer(dtype_of<T>) && dtype_of<T> != dtype::u64 ? dtype::i64 : dtype_of<T>) {
+        if (type == dtype::u64 && word >= 0) type = dtype::i64;
+    }
+    /// A number that may be known only at run time.
+    template <std::same_as<tensorops::extent> Extent>
+    constexpr value(const Extent& number) : value(detail::value_of(number)) {}
+    constexpr value(detail::graph* owner, int node) : graph(owner), id(node), owns(!owner->has_parameters) {
+        if (owns) ++graph->references;
+    }
+
+    constexpr value(const value& other)
+        : graph(other.graph), id(other.id), word(other.word), type(other.type), owns(other.owns) {
+        if (owns) ++graph->references;
+    }
+    constexpr value& operator=(const value& other) {
+        if (other.owns) ++other.graph->references;
+        detail::graph* const released = owns ? graph : nullptr;
+        graph = other.graph, id = other.id, word = other.word, type = other.type, owns = other.owns;
+        if (released != nullptr && --released->references == 0) delete released;
+        return *this;
+    }
+    constexpr ~value() {
+        if (owns && --graph->references == 0) delete graph;
+    }
+
+    constexpr tensorops::shape shape() const {
+        return id >= 0 ? graph->shape_of(id) : tensorops::shape(type, {}, nullptr, true);
+    }
+    constexpr int rank() const { return shape().rank(); }
+    constexpr tensorops::dtype dtype() const { return shape().type; }
+    /// A negative axis counts from the end. The result converts to a C++ integer where it is static.
+    constexpr tensorops::extent extent(std::int64_t axis) const {
+        if (id >= 0 && (axis < -rank() || axis >= rank()) && graph->failure.size == 0)
+            graph->failure << "extent: axis " << axis << " does not exist at rank " << rank();
+        return shape().extent(axis);
+    }
+
+    template <class Bool>
+        requires std::same_as<Bool, bool>
+    constexpr explicit operator Bool() const {
+        static_assert(sizeof(Bool) == 0,
+                      "tensorops: a value is known only at run time, so `if` cannot branch on it; use where(c, a, b)");
+        return false;
+    }
+
+    detail::graph* graph = nullptr;
+    int id = -1;
+    std::int64_t word = 0;
+    tensorops::dtype type = tensorops::dtype::i64;
+    // Constants that have not met a parameter share a graph of their own. g++ 12 destroys a temporary arm of `?:` twice
+    // in constant expressions, so library code chooses between values with `if`.
+    bool owns = false;
+};
+
+/// The inputs of a composite op, or any other list of values. It refers to them, so it must not outlive the call.
+class values {
+public:
+    constexpr values(const value* first, int count) : first_(first), count_(count) {}
+    constexpr values(const std::initializer_list<value>& all) : values(all.begin(), static_cast<int>(all.size())) {}
+    template <class Range>
+        requires std::convertible_to<decltype(std::declval<const Range&>().data()), const value*>
+    constexpr values(const Range& all) : values(all.data(), static_cast<int>(all.size())) {}
+
+    constexpr int size() const { return count_; }
+    constexpr const value& operator[](int i) const { return first_[i]; }
+    constexpr const value* begin() const { return first_; }
+    constexpr const value* end() const { return first_ + count_; }
+
+private:
+    const value* first_;
+    int count_;
+};
+
+namespace detail {
+
+/// Copies what `id` needs from a graph of constants, and returns its number in `g`.
+constexpr int import_node(graph& g, graph& from, int id) {
+    if (from.failure.size != 0 && g.failure.size == 0) g.failure = from.failure;
+    list<int> moved(id + 1, -1);
+    moved[id] = 0;
+    for (int i = id; i >= 0; --i)
+        for (int k = 0; moved[i] == 0 && k < from.nodes[i].inputs.count; ++k)
+            moved[from.edges[from.nodes[i].inputs.first + k].node] = 0;
+
+    // A route's symbols are over axes with constant extents, and are interned afresh.
+    auto move_symbol = [&](auto& self, symbol s) -> symbol {
+        if (is_constant(s)) return s;
+        const cell x = from.symbols[s];
+        if (x.is == term::axis) return g.symbols.axis(static_cast<int>(x.a), x.b);
+        const symbol a = self(self, x.a);
+        const symbol b = self(self, x.b);
+        return g.symbols.rebuild(x, a, b, self(self, x.c));
+    };
+    auto append = [](auto& to, const auto& items, range& part, auto change) {
+        const int first = to.size;
+        for (int k = 0; k < part.count; ++k) to.add(change(items[part.first + k]));
+        part.first = first;
+    };
+    auto unchanged = [](const auto& item) { return item; };
+    for (int i = 0; i <= id; ++i) {
+        if (moved[i] < 0) continue;
+        node n = from.nodes[i];
+        n.latest_user = 0;
+        n.extents = g.boxes.intern(from.boxes[n.extents]);
+        append(g.edges, from.edges, n.inputs, [&](edge e) { return edge{moved[e.node], e.as}; });
+        append(g.attributes, from.attributes, n.attributes, unchanged);
+        append(g.index_rules, from.index_rules, n.rules, unchanged);
+        if (n.is == role::literal) append(g.words, from.words, n.data, unchanged);
+        if (n.is == role::movement)
+            append(g.routes, from.routes, n.data, [&](route r) {
+                box where = from.boxes[r.from];
+                for (int k = 0; k < where.rank; ++k) where.at[k] = move_symbol(move_symbol, where.at[k]);
+                return route{move_symbol(move_symbol, r.when), r.input, g.boxes.intern(where),
+                             move_symbol(move_symbol, r.number)};
+            });
+        const int known = find_node(g, n);
+        moved[i] = known >= 0 ? known : add_node(g, n);
+    }
+    return moved[id];
+}
+
+/// The node of `g` that `v` stands for.
+constexpr int node_in(graph& g, const value& v) {
+    if (v.id >= 0) return v.graph == &g ? v.id : import_node(g, *v.graph, v.id);
+    g.words.add(v.word);
+    return add_literal(g, v.type, 0, 1, true);
+}
+
+/// A value that keeps alive the graph where `in` should meet: the function's own if any of them is in it.
+constexpr value meeting_place(values in, symbol_table* of_attributes = nullptr) {
+    auto* found = static_cast<graph*>(of_attributes);
+    for (const value& v : in)
+        if (v.id >= 0 && (found == nullptr || v.graph->has_parameters)) found = v.graph;
+    return {found != nullptr ? found : new graph, 0};
+}
+
+} // namespace detail
+
+/// Labels an argument, so that plans print it as `@param:label`. `label` must be a string literal.
+constexpr value named(const value& x, const char* label) {
+    if (x.id >= 0 && x.graph->nodes[x.id].is == detail::role::param)
+        x.graph->arguments[x.graph->nodes[x.id].data.first].label = label;
+    return x;
+}
+
+} // namespace tensorops
