@@ -10,6 +10,7 @@
 #include <tensorops/op/embedding_bag.hpp>
 #include <tensorops/op/extents.hpp>
 #include <tensorops/op/gather.hpp>
+#include <tensorops/op/matmul.hpp>
 #include <tensorops/op/normalize.hpp>
 #include <tensorops/op/reduce.hpp>
 #include <tensorops/op/reshape.hpp>

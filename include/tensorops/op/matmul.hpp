@@ -1,0 +1,96 @@
+// Matrix products, with NumPy's rules for vectors and batches.
+#pragma once
+
+#include <tensorops/core/view.hpp>
+#include <tensorops/op/pointwise.hpp>
+
+namespace tensorops {
+
+namespace detail {
+
+/// The element type of a product. Two 8-bit integers give i32, since their own type could hold almost no sum.
+constexpr dtype product_dtype(dtype a, dtype b) {
+    const bool bytes = is_integer(a) && is_integer(b) && size_of(a) == 1 && size_of(b) == 1;
+    return bytes ? dtype::i32 : promote(a, b);
+}
+
+/// The type that the product of views `A` and `B` is summed in.
+template <class A, class B>
+using product_type =
+    element_of<computed_as(product_dtype(dtype_of<typename A::value_type>, dtype_of<typename B::value_type>))>;
+
+/// How many axes of a product come before its rows and columns.
+template <class A, class B>
+inline constexpr int batch_rank = larger(larger(A::rank(), B::rank()) - 2, 0);
+
+/// The stride of an operand along axis `axis` of `Batch` batch axes: 0 where it is broadcast.
+template <int Batch, class X>
+constexpr std::int64_t batch_stride(const X& x, int axis) {
+    const int own = axis - Batch + X::rank() - 2;
+    return own < 0 || x.extent(own) == 1 ? 0 : x.stride(own);
+}
+
+/// The terms of an element are summed in blocks of this many, so that a long sum stays accurate.
+inline constexpr std::int64_t product_block = 256;
+
+} // namespace detail
+
+namespace op {
+
+struct matmul {
+    static constexpr auto kind = tensorops::kind::kernel;
+
+    static constexpr std::string_view name() { return "matmul"; }
+
+    constexpr shape compute_shape(shapes in) const {
+        const check_shapes check{in, *this};
+        const shape a = in[0];
+        const shape b = in[1];
+        check.has(2).require(a.rank() > 0 && b.rank() > 0, "the inputs must have at least one axis");
+        check.same(a[-1], b[b.rank() == 1 ? -1 : -2], "the inner extents {} and {} differ");
+        shape result(detail::product_dtype(a.dtype(), b.dtype()));
+        const int widest = detail::larger(a.rank(), b.rank());
+        for (int k = 0; k < widest - 2; ++k) result.push_back(check.broadcast(a[k - widest], b[k - widest], k));
+        if (a.rank() > 1) result.push_back(a[-2]);
+        if (b.rank() > 1) result.push_back(b[-1]);
+        return result;
+    }
+
+    template <class A, class B>
+    constexpr auto compute([[maybe_unused]] const axis_list& at, const A& a, const B& b) const {
+        using T = detail::product_type<A, B>;
+        constexpr int batch = detail::batch_rank<A, B>;
+        std::int64_t row = 0;
+        std::int64_t column = 0;
+        for (int k = 0; k < batch; ++k) {
+            row += at[k] * detail::batch_stride<batch>(a, k);
+            column += at[k] * detail::batch_stride<batch>(b, k);
+        }
+        if constexpr (A::rank() > 1) row += at[batch] * a.stride(-2);
+        if constexpr (B::rank() > 1) column += at[A::rank() > 1 ? batch + 1 : batch] * b.stride(-1);
+
+        const std::int64_t depth = a.extent(-1);
+        const std::int64_t a_step = a.stride(-1);
+        const std::int64_t b_step = b.stride(B::rank() > 1 ? -2 : -1);
+        T total = 0;
+        for (std::int64_t k = 0; k < depth;) {
+            T block = 0;
+            for (const std::int64_t end = k + detail::product_block; k < end && k < depth; ++k)
+                block = detail::multiply_add(static_cast<T>(+a.data()[row + k * a_step]),
+                                             static_cast<T>(+b.data()[column + k * b_step]), block);
+            total = detail::add(total, block);
+        }
+        return total;
+    }
+};
+
+} // namespace op
+
+/// The matrix product over the last two axes; the others broadcast. A 1-D `a` is a row and a 1-D `b` a column, and
+/// that axis is left out of the result. Two 8-bit integer inputs give i32.
+template <detail::a_value V>
+constexpr value matmul(const V& a, const value& b) {
+    return tensorops::apply(op::matmul{}, a, b);
+}
+
+} // namespace tensorops
