@@ -12,6 +12,8 @@ if(dnnl_FOUND)
     target_sources(compare PRIVATE onednn.cpp)
     target_compile_definitions(compare PRIVATE TENSOROPS_BENCH_ONEDNN)
     target_link_libraries(compare PRIVATE DNNL::dnnl)
+    # A conda build needs the newer C++ runtime that lies beside it.
+    target_link_directories(compare PRIVATE $<TARGET_FILE_DIR:DNNL::dnnl>)
 else()
     message(NOTICE "oneDNN 3.13 or newer was not found, and is left out of the benchmarks")
 endif()
