@@ -1,0 +1,43 @@
+// The gathers.
+#include <op/checks.hpp>
+
+namespace {
+
+constexpr auto picked = [](value x, value indices) { return gather(x, indices, 0); };
+constexpr auto along_each_axis = [](value x, value indices) {
+    return std::tuple{gather(x, indices, 0), gather(x * 2, indices, -1), reduce_sum(gather(x, indices), {1}),
+                      gather(x, -1, 1)};
+};
+
+} // namespace
+
+TEST_CASE("gather counts a negative index from the end, and refuses one out of range") {
+    const auto x = vector_of<float>({10, 20, 30});
+    test::vector<float> out({3});
+    test::run_into(picked, out, x, vector_of<int64_t>({-1, -3, 1}));
+    check_near(out, {30, 10, 20});
+    CHECK_REFUSED("gather: index 3 at position 2 is outside -3 to 2",
+                  test::run_into(picked, out, x, vector_of<int64_t>({0, 0, 3})));
+    CHECK_REFUSED("gather: index -4", test::run_into(picked, out, x, vector_of<int64_t>({0, -4, 0})));
+    CHECK_REFUSED("gather: index 4294967297",
+                  test::run_into(picked, out, x, vector_of<int64_t>({0, 0, (1LL << 32) + 1})));
+    CHECK_REFUSED("gather: index 0", test::run_into(picked, out, vector_of<float>({}), vector_of<int64_t>({0, 0, 0})));
+    if (test::on_host) check_near(out, {30, 10, 20});
+}
+
+TEST_CASE("the axes of the indices replace the gathered axis") {
+    const auto x = test::counting<matrix<std::int16_t>>({3, 3});
+    const auto [rows, columns, sums, last] = test::run(along_each_axis, x, filled<matrix<int>>({1, 2}, {2, 0}));
+    CHECK(rows.shape() == to::shape(to::dtype::i16, {1, 2, 3}));
+    check_near(rows, {6, 7, 8, 0, 1, 2});
+    CHECK(columns.shape() == to::shape(to::dtype::i16, {3, 1, 2}));
+    check_near(columns, {4, 0, 10, 6, 16, 12});
+    check_near(sums, {6, 8, 10});
+    check_near(last, {2, 5, 8});
+    check_near(std::get<2>(test::run(along_each_axis, x, matrix<int>({1, 0}))), {0, 0, 0});
+}
+
+static_assert(test::stages<matrix<float>, test::vector<int>>([](value x, value i) { return softmax(gather(x, i)); }) ==
+              1);
+static_assert(test::rejects<to::tensor<float, 3>>([](value x) { return gather(x, 3); }, "gather: index 3 is outside"));
+static_assert(test::rejects<float, int>(picked, "gather: axis 0 does not exist at rank 0"));
