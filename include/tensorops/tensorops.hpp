@@ -1,8 +1,18 @@
 // The library on the host: tensors, ops, and running functions of them.
 #pragma once
 
+// nvcc warns that it does not know `#pragma GCC unroll`, and then passes it to the host compiler as it should.
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1675
+#endif
+
 #include <tensorops/execute/plan.hpp>
 #include <tensorops/execute/prepare.hpp>
 #include <tensorops/host/executor.hpp>
 #include <tensorops/op/ops.hpp>
 #include <tensorops/version.hpp>
+
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif

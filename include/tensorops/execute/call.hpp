@@ -183,9 +183,10 @@ private:
         if constexpr (Is == place::argument)
             return inputs[Index];
         else if constexpr (Is == place::output)
-            return {outputs[Index]};
+            return slot{outputs[Index]};
         else
-            return {Is == place::workspace && workspace != nullptr ? static_cast<char*>(workspace) + offset : nullptr};
+            return slot{Is == place::workspace && workspace != nullptr ? static_cast<char*>(workspace) + offset
+                                                                       : nullptr};
     }
 
     template <class Lowered, int... Slot>

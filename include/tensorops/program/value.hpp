@@ -150,7 +150,8 @@ constexpr int node_in(graph& g, const value& v) {
 
 /// A value that keeps alive the graph where `in` should meet: the function's own if any of them is in it.
 constexpr value meeting_place(values in, symbol_table* of_attributes = nullptr) {
-    auto* found = static_cast<graph*>(of_attributes);
+    // nvcc cannot cast a null pointer to a derived class in a constant expression.
+    graph* found = of_attributes == nullptr ? nullptr : static_cast<graph*>(of_attributes);
     for (const value& v : in)
         if (v.id >= 0 && (found == nullptr || v.graph->has_parameters)) found = v.graph;
     return {found != nullptr ? found : new graph, 0};
