@@ -43,7 +43,10 @@ public:
         : g_(g), s_(s), stage_(stage), symbols_(symbols), results_(stage.instances) {
         for (int i = stage.first_instance; i >= 0; i = s.instances.items[i].next_in_stage)
             write(s.instances.items[i], i);
-        for (int i = stage.first_store; i >= 0; i = s.stores[i].next) write(s.stores[i]);
+        // Every load comes before the first store, which may replace what it reads.
+        list<int> stored;
+        for (int i = stage.first_store; i >= 0; i = s.stores[i].next) stored.add(stored_step(s.stores[i]));
+        for (int i = stage.first_store, k = 0; i >= 0; i = s.stores[i].next) write(s.stores[i], stored[k++]);
     }
 
     list<step_data> steps;
@@ -95,14 +98,19 @@ private:
         }
     }
 
-    constexpr void write(const planned_store& s) {
+    constexpr int stored_step(const planned_store& s) {
         const instance i = s_.instances[s.instance];
         const node n = g_.nodes[i.node];
         const dtype type = s_.buffers[s.buffer].type;
         // A store converts, so a conversion just before it would be made twice.
         const bool converts =
             !i.loaded && n.is == role::pointwise && n.op->on_integers == integer_rule::identity && n.type == type;
-        const int in = converts ? step_of(s_.links[i.links.first]) : step_of(link{s.instance, i.node, n.type});
+        return converts ? step_of(s_.links[i.links.first]) : step_of(link{s.instance, i.node, n.type});
+    }
+
+    constexpr void write(const planned_store& s, int in) {
+        const instance i = s_.instances[s.instance];
+        const dtype type = s_.buffers[s.buffer].type;
         const int operand =
             add_operand(operand_data::tag::store, type, {buffers.add(s.buffer), 1}, offset_in(s.buffer, i.context), 0);
         const int made = add(action::store, type, &in, 1, operand);
