@@ -9,6 +9,7 @@
 
 #include <tensorops/execute/plan.hpp>
 #include <tensorops/execute/prepare.hpp>
+#include <tensorops/execute/work.hpp>
 #include <tensorops/host/executor.hpp>
 #include <tensorops/op/ops.hpp>
 #include <tensorops/version.hpp>

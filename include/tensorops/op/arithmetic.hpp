@@ -49,6 +49,7 @@ struct neg : detail::cheap_op<neg, 1, detail::integer_rule::negate> {
 };
 
 struct fma : detail::cheap_op<fma, 3> {
+    static constexpr int flops_per_element = 2;
     static constexpr std::string_view name() { return "fma"; }
     template <class V>
     static constexpr V compute(V a, V b, V c) {

@@ -14,6 +14,7 @@ struct conversion {
     static constexpr auto on_integers = integer_rule::identity;
     static constexpr bool cheap = true;
     static constexpr bool exact = Exact;
+    static constexpr int flops_per_element = 0;
     dtype type = dtype::f32;
 
     static constexpr std::string_view name() { return Exact ? "convert" : "promote"; }

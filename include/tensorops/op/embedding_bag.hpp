@@ -104,6 +104,14 @@ struct embedding_bag : bag_options {
                      {ragged ? tensorops::max(in[2][0] - (include_last_offset ? 1 : 0), 0) : indices[0], table[1]});
     }
 
+    static constexpr std::int64_t elements_read(shapes in, int input) {
+        return input == 0 ? in[1].size() * in[0][1] : in[input].size();
+    }
+    constexpr std::int64_t flops(shapes in, const shape& out) const {
+        const bool weighted = is_floating(in[in.size() - 1].dtype());
+        return (weighted ? 2 : 1) * elements_read(in, 0) + (mode == bag::mean ? std::int64_t{out.size()} : 0);
+    }
+
     /// Whether a row takes part: it exists, and is not the padding.
     constexpr bool takes(std::int64_t row, std::int64_t rows) const {
         return row >= 0 && row < rows && !(padding_index && row == *padding_index + (*padding_index < 0 ? rows : 0));

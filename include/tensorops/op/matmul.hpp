@@ -55,6 +55,7 @@ struct matmul {
         if (b.rank() > 1) result.push_back(b[-1]);
         return result;
     }
+    static constexpr std::int64_t flops(shapes in, const shape& out) { return 2 * out.size() * in[0][-1]; }
 
     template <class A, class B>
     constexpr auto compute([[maybe_unused]] const axis_list& at, const A& a, const B& b) const {

@@ -13,8 +13,10 @@ namespace tensorops::detail {
 class scheduler {
 public:
     /// With `assume`, a dynamic extent and its broadcast with another may share a loop, under `assumption`.
-    constexpr scheduler(const graph_view& g, list_view<output> outputs, bool assume)
-        : g_(g), symbols_(g.cells, *g.buckets), traits_(find_traits(g)), state_(g.nodes.size), assume_(assume) {
+    /// Without `fuse`, every node that does more than re-index one input is stored, by a stage of its own.
+    constexpr scheduler(const graph_view& g, list_view<output> outputs, bool assume, bool fuse = true)
+        : g_(g), symbols_(g.cells, *g.buckets), traits_(find_traits(g)), state_(g.nodes.size), assume_(assume),
+          fuse_(fuse) {
         for (const box& b : g.boxes) boxes_.intern(b);
         for (int i = 0; i < g.arguments.size; ++i) s_.reads.add({});
         for (int i = 0; i < g.nodes.size; ++i) s_.buffer_of.add(-1);
@@ -24,6 +26,10 @@ public:
             result.is_result = true;
             if (result.home < 0 && !is_leaf(g.results[i]) && outputs[i].type == storage_type(g.results[i]))
                 result.home = i;
+        }
+        for (int id = 0; !fuse && id < g.nodes.size; ++id) {
+            const node& n = g.nodes[id];
+            state_[id].must_store = n.is == role::movement ? n.data.count > 1 || n.rules.count != 0 : !n.is_number;
         }
         for (int id = g.nodes.size - 1; id >= 0; --id)
             if (state_.items[id].first_instance >= 0 || state_.items[id].is_result ||
@@ -125,12 +131,12 @@ private:
             if (stage >= first_stage) first = stage == first_stage ? -2 : i;
             first_stage = larger(first_stage, stage);
         }
-        if (!is_leaf(id) && first >= 0 && state_[id].first_whole_reader < first_stage &&
+        if (fuse_ && !is_leaf(id) && first >= 0 && state_[id].first_whole_reader < first_stage &&
             can_store(id, s_.instances[first].context) && claim(first))
             return first;
 
         // A result that nothing else uses can share the loops of another result.
-        const bool unused = is_leaf(id) || (first == -1 && state_[id].first_whole_reader < 0);
+        const bool unused = fuse_ && (is_leaf(id) || (first == -1 && state_[id].first_whole_reader < 0));
         for (int stage = 0; unused && !traits_[id].after_kernel && stage < smaller(s_.stages.size, 16); ++stage) {
             const int root = s_.stages[stage].root;
             for (int k = 0; k < 2 && !traits_[root].after_kernel && !g_.nodes[root].op->updates; ++k) {
@@ -438,6 +444,7 @@ private:
     list<node_state> state_;
     int context_chains_[256]{};
     bool assume_;
+    bool fuse_;
     schedule_lists<growing> s_;
 };
 
@@ -448,7 +455,7 @@ struct scheduled_function {
         static constexpr int first_capacity = 2 * frozen_result<typename Traced::pass>::capacity;
         template <int Capacity>
         static constexpr auto run() {
-            return scheduler(Traced::graph, Outputs::all(), Assume)
+            return scheduler(Traced::graph, Outputs::all(), Assume, Traced::fuses)
                 .result()
                 .template as<frozen<Capacity>::template list>();
         }

@@ -113,6 +113,7 @@ struct traced_function {
     };
     static constexpr graph_view graph = frozen_result<pass>::value.view();
     static constexpr const message& failure = frozen_result<pass>::value.failure;
+    static constexpr bool fuses = !requires { F::is_unfused; };
     static constexpr bool returns_one = std::is_convertible_v<result_of<F, Parameters...>, value>;
 };
 

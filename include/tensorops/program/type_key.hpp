@@ -32,6 +32,7 @@ struct op_info {
     bool cheap = false;   // better recomputed than kept
     bool exact = false;   // its result is representable in its own element type, even a 16-bit one
     bool updates = false; // a kernel that changes a copy of its first input
+    int flops_per_element = 1;
 };
 
 #ifdef __NVCC__
@@ -60,6 +61,7 @@ inline constexpr op_info info_of = [] {
     if constexpr (requires { Op::cheap; }) info.cheap = Op::cheap;
     if constexpr (requires { Op::exact; }) info.exact = Op::exact;
     if constexpr (requires { Op::updates; }) info.updates = Op::updates;
+    if constexpr (requires { Op::flops_per_element; }) info.flops_per_element = Op::flops_per_element;
     return info;
 }();
 
