@@ -1,5 +1,7 @@
 # What the project's own tests, examples and benchmarks are built with. None of it reaches a consumer.
 option(TENSOROPS_OPENMP "Build the project's own programs with OpenMP" ON)
+option(TENSOROPS_WERROR "Treat warnings as errors" ON)
+set(TENSOROPS_GPU "" CACHE STRING "Build tests/op and the gpu/ directories instead, for: emulator, hip or cuda")
 set(TENSOROPS_TEST_FILTER "." CACHE STRING
     "Only tests, tools and examples whose path matches this regular expression are built, such as tests/lanes/")
 
@@ -9,8 +11,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 add_library(tensorops_development INTERFACE)
 target_link_libraries(tensorops_development INTERFACE tensorops::tensorops)
-target_compile_options(tensorops_development INTERFACE -Wall -Wextra -Werror)
-if(TENSOROPS_OPENMP)
+set(warnings -Wall -Wextra $<$<BOOL:${TENSOROPS_WERROR}>:-Werror>)
+target_compile_options(tensorops_development INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+if(TENSOROPS_GPU)
+    include(${CMAKE_CURRENT_LIST_DIR}/gpu.cmake)
+endif()
+if(TENSOROPS_OPENMP AND NOT TENSOROPS_GPU)
     # FindOpenMP would link the compiler's libgomp by path, which clashes with the one that comes with oneDNN.
     target_compile_options(tensorops_development INTERFACE -fopenmp)
     target_link_options(tensorops_development INTERFACE -fopenmp)
@@ -20,17 +26,27 @@ endif()
 function(tensorops_find_sources result pattern)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${pattern})
     list(FILTER sources INCLUDE REGEX "${TENSOROPS_TEST_FILTER}")
-    list(FILTER sources EXCLUDE REGEX "/gpu/")
+    if(TENSOROPS_GPU)
+        list(FILTER sources INCLUDE REGEX "/gpu/|^tests/op/")
+    else()
+        list(FILTER sources EXCLUDE REGEX "/gpu/")
+    endif()
     set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
 # Builds a/b/c.cpp, a path from the project's root, into the program a/b/c. Sets `result` to its target, a_b_c.
+# A further argument is the file to compile in its place.
 function(tensorops_add_program result source)
     cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE program)
     cmake_path(GET program PARENT_PATH directory)
     cmake_path(GET program FILENAME name)
     string(MAKE_C_IDENTIFIER ${program} target)
-    add_executable(${target} ${PROJECT_SOURCE_DIR}/${source})
+    set(file ${PROJECT_SOURCE_DIR}/${source} ${ARGN})
+    list(GET file -1 file)
+    if(TENSOROPS_GPU)
+        tensorops_compile_for_gpu(file)
+    endif()
+    add_executable(${target} ${file})
     target_link_libraries(${target} PRIVATE tensorops_development)
     set_target_properties(${target} PROPERTIES
                           OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})

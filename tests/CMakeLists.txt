@@ -2,20 +2,46 @@
 option(TENSOROPS_BUILD_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 
 # *_test.cpp: doctest cases.
-find_package(doctest REQUIRED)
+find_file(TENSOROPS_DOCTEST_HEADER NAMES doctest/doctest.h doctest.h REQUIRED)
+configure_file(${TENSOROPS_DOCTEST_HEADER} include/doctest/doctest.h COPYONLY)
 add_library(tensorops_test_main OBJECT main.cpp)
-target_link_libraries(tensorops_test_main PUBLIC tensorops_development doctest::doctest)
+target_link_libraries(tensorops_test_main PUBLIC tensorops_development)
 target_include_directories(tensorops_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(tensorops_test_main SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/include)
 # Makes each assertion one function call, which compiles several times faster.
-target_compile_definitions(tensorops_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_definitions(tensorops_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                           $<$<BOOL:${TENSOROPS_GPU}>:TENSOROPS_TEST_ON_GPU>)
+# The runner's own code is not under test. hipcc would take it for HIP, and Debian's crashes on it.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-xc++")
 
+include(${PROJECT_SOURCE_DIR}/cmake/test_groups.cmake)
 tensorops_find_sources(sources tests/*_test.cpp)
 list(FILTER sources EXCLUDE REGEX "^tests/compile_fail/")
-foreach(source IN LISTS sources)
-    tensorops_add_program(target ${source})
+if(NOT TENSOROPS_GPU STREQUAL "emulator")
+    list(FILTER sources EXCLUDE REGEX "^tests/gpu/emulator")
+endif()
+tensorops_group_tests(groups ${sources})
+foreach(group IN LISTS groups)
+    set(file "")
+    if(NOT "${${group}_sources}" STREQUAL "${group}.cpp")
+        set(file ${PROJECT_BINARY_DIR}/${group}.cpp)
+        tensorops_write_group(${file} ${${group}_sources})
+    endif()
+    tensorops_add_program(target ${group}.cpp ${file})
     target_link_libraries(${target} PRIVATE tensorops_test_main)
-    add_test(NAME ${source} COMMAND ${target})
+    foreach(source IN LISTS ${group}_sources)
+        # The other files' cases are left out, rather than this one's chosen, so that no case can go unrun.
+        set(others ${${group}_sources})
+        list(REMOVE_ITEM others ${source})
+        list(JOIN others ",*/" others)
+        set(command_of_${source} ${target} --source-file-exclude=*/${others})
+        add_test(NAME ${source} COMMAND ${command_of_${source}})
+    endforeach()
 endforeach()
+if(TENSOROPS_GPU)
+    include(gpu/checks.cmake)
+    return()
+endif()
 
 # compile_fail/*.cpp: mistakes, each of which must give one short, clear error.
 tensorops_find_sources(sources tests/compile_fail/*.cpp)

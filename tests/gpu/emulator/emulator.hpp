@@ -10,6 +10,9 @@ namespace emulator {
 struct device_settings {
     /// Runs blocks, waves and lanes from last to first. Starts true if TENSOROPS_EMULATOR_ORDER is `reversed`.
     bool reversed = false;
+    /// Plants a fault: each thread walks past its first `__syncthreads`. Starts true if TENSOROPS_EMULATOR_DROP_BARRIER
+    /// is set.
+    bool drops_barrier = false;
     /// False makes every runtime call fail as it does with no GPU.
     bool present = true;
     /// Allocations fail once this many bytes would be in use.

@@ -137,7 +137,8 @@ bool starts_reversed() {
 } // namespace
 
 device_settings& settings() {
-    static device_settings chosen{.reversed = starts_reversed()};
+    static device_settings chosen{.reversed = starts_reversed(),
+                                  .drops_barrier = std::getenv("TENSOROPS_EMULATOR_DROP_BARRIER") != nullptr};
     return chosen;
 }
 

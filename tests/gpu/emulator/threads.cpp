@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <span>
+#include <utility>
 
 // This file is fast because it is not instrumented itself. These are null unless the program has AddressSanitizer.
 #pragma weak __sanitizer_start_switch_fiber
@@ -45,6 +46,7 @@ struct fiber {
     triple index;
     state is = state::finished;
     std::uint64_t brought = 0;
+    bool drops_next_barrier = false;
 };
 
 fiber fibers[max_threads];
@@ -82,6 +84,7 @@ void suspend(state reason, std::uint64_t word) {
 [[noreturn]] void serve_threads(context::transfer_t first) {
     arrive_from(scheduler, first, nullptr);
     while (true) {
+        running->drops_next_barrier = settings().drops_barrier;
         current_kernel->run_thread();
         suspend(state::finished, 0);
     }
@@ -176,6 +179,7 @@ void run_grid(const bound_kernel& kernel, triple grid_size, triple block_size) {
 }
 
 int block_barrier(bool vote) {
+    if (running != nullptr && std::exchange(running->drops_next_barrier, false)) return 0;
     suspend(state::at_block_barrier, vote ? 1 : 0);
     return block_votes;
 }

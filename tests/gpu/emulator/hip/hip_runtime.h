@@ -72,6 +72,19 @@ void hipLaunchKernelGGL(void (*kernel)(Parameters...), dim3 grid, dim3 block, st
     emulator::detail::launch(new emulator::detail::kernel_with([=] { kernel(arguments...); }), grid, block, stream);
 }
 
+namespace emulator {
+
+/// What the build puts for `kernel<<<grid, block>>>`.
+template <class... Parameters>
+auto launcher(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t dynamic_shared_bytes = 0,
+              hipStream_t stream = nullptr) {
+    return [=](Parameters... arguments) {
+        hipLaunchKernelGGL(kernel, grid, block, dynamic_shared_bytes, stream, arguments...);
+    };
+}
+
+} // namespace emulator
+
 inline int __lane_id() { return emulator::detail::here.lane; }
 
 inline void __syncthreads() { emulator::detail::block_barrier(false); }
