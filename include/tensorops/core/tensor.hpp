@@ -6,6 +6,10 @@
 #include <cstddef>
 #include <new>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 namespace tensorops {
 
 namespace detail {
@@ -23,6 +27,13 @@ public:
         if (bytes == 0) return;
         data_ = ::operator new(static_cast<std::size_t>(bytes), alignment, std::nothrow);
         if (data_ == nullptr) refuse<error>("allocate", "out of host memory for {} bytes", bytes);
+#ifdef __linux__
+        // Huge pages spare a large tensor most of its page faults and TLB misses. The advice may be declined.
+        constexpr std::uintptr_t huge_page = 2 << 20;
+        const std::uintptr_t skipped = (0 - reinterpret_cast<std::uintptr_t>(data_)) % huge_page;
+        if (static_cast<std::uintptr_t>(bytes) >= 2 * huge_page)
+            ::madvise(static_cast<char*>(data_) + skipped, static_cast<std::size_t>(bytes) - skipped, MADV_HUGEPAGE);
+#endif
     }
     host_buffer(host_buffer&& other) noexcept : data_(std::exchange(other.data_, nullptr)) {}
     host_buffer& operator=(host_buffer&& other) noexcept {

@@ -1,7 +1,10 @@
 // Copies between strided memory and the dense buffers that sweeps work on.
 #pragma once
 
+#include <tensorops/core/list.hpp>
 #include <tensorops/lanes/lanes.hpp>
+
+#include <utility>
 
 namespace tensorops::detail {
 inline namespace TENSOROPS_ABI {
@@ -28,57 +31,156 @@ TENSOROPS_INLINE void transpose_registers(V (&rows)[simd_lanes]) {
     }
 }
 
-/// Copies a block whose rows are contiguous in `from` to one whose columns are in `to`.
-template <class Bits>
-TENSOROPS_INLINE void transpose_block(Bits* to, std::int64_t to_stride, const Bits* from, std::int64_t from_stride) {
-    simd<Bits> rows[simd_lanes];
-#pragma GCC unroll 16
-    for (int i = 0; i < simd_lanes; ++i) rows[i] = load(from + i * from_stride);
-    transpose_registers(rows);
-#pragma GCC unroll 16
-    for (int i = 0; i < simd_lanes; ++i) store(to + i * to_stride, rows[i]);
+/// Any address may be prefetched, so it is an integer: pointers must stay within their arrays.
+TENSOROPS_INLINE void prefetch_line(std::uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address)); // NOLINT(performance-no-int-to-ptr)
 }
 
+// Whole vectors of words at any address. g++ would split a memcpy into halves, which stalls the load that follows.
+// NOLINTBEGIN(modernize-use-using)
+template <class Word>
+TENSOROPS_INLINE simd<Word> load_bytes(const void* from) {
+    typedef std::uint32_t unaligned __attribute__((vector_size(4 * simd_lanes), aligned(1), may_alias));
+    if constexpr (sizeof(Word) == 4)
+        return {from_registers_tag{}, *static_cast<const unaligned*>(from)};
+    else
+        return load(static_cast<const Word*>(from));
+}
+template <class Word>
+TENSOROPS_INLINE void store_bytes(void* to, simd<Word> x) {
+    typedef std::uint32_t unaligned __attribute__((vector_size(4 * simd_lanes), aligned(1), may_alias));
+    if constexpr (sizeof(Word) == 4)
+        *static_cast<unaligned*>(to) = x.raw;
+    else
+        store(static_cast<Word*>(to), x);
+}
+// NOLINTEND(modernize-use-using)
+
+/// Transposes square blocks of whole registers. Narrow elements travel packed in 32-bit lanes.
 template <class Bits>
-__attribute__((noinline)) void copy_bits(plane<Bits> to, plane<const Bits> from, std::int64_t rows,
-                                         std::int64_t columns) {
-    // The caller's elements have another type, which the compiler must not use to reorder their accesses with these.
-    asm volatile("" : : : "memory");
-    if (to.row_stride == 1 && from.column_stride == 1 && rows > 1) {
-        to = {to.data, to.column_stride, 1}, from = {from.data, 1, from.row_stride};
-        const std::int64_t former = rows;
-        rows = columns, columns = former;
-    }
-    const bool transposes =
-        from.row_stride == 1 && to.column_stride == 1 && rows >= simd_lanes && columns >= simd_lanes;
-    // A last block that would be partial overlaps the one before it.
-    for (std::int64_t c = 0; transposes && c < columns; c += simd_lanes) {
-        const std::int64_t column = c + simd_lanes > columns ? columns - simd_lanes : c;
-        for (std::int64_t r = 0; r < rows; r += simd_lanes) {
-            const std::int64_t row = r + simd_lanes > rows ? rows - simd_lanes : r;
-            transpose_block(to.data + row * to.row_stride + column, to.row_stride,
-                            from.data + column * from.column_stride + row, from.column_stride);
+struct block_transpose {
+    using word = std::conditional_t<sizeof(Bits) == 8, std::uint64_t, std::uint32_t>;
+    static constexpr int packed = sizeof(word) / sizeof(Bits);
+    static constexpr int side = simd_lanes * packed;
+
+    /// Line k of `to` gets element k of each line of `from`.
+    static TENSOROPS_INLINE void run(Bits* to, std::int64_t to_stride, const Bits* from, std::int64_t from_stride) {
+        constexpr int bits = 8 * sizeof(Bits);
+#pragma GCC unroll 4
+        for (int phase = 0; phase < packed; ++phase) {
+            simd<word> lines[simd_lanes];
+#pragma GCC unroll 16
+            for (int i = 0; i < simd_lanes; ++i) {
+                lines[i] = 0;
+#pragma GCC unroll 4
+                for (int k = 0; k < packed; ++k) {
+                    simd<word> x = load_bytes<word>(from + (i * packed + k) * from_stride);
+                    if constexpr (packed > 1) x.raw = (x.raw >> (phase * bits) & Bits(-1)) << (k * bits);
+                    lines[i] = packed == 1 ? x : lines[i] | x;
+                }
+            }
+            transpose_registers(lines);
+#pragma GCC unroll 16
+            for (int i = 0; i < simd_lanes; ++i) store_bytes(to + (i * packed + phase) * to_stride, lines[i]);
         }
     }
-    for (std::int64_t r = 0; !transposes && r < rows; ++r) {
+};
+
+/// Vector number `J` of the rows that `Planes` planes interleave to, given the first `Done` of them in `partial`.
+template <int Planes, int J, int Done, class Register, int... Lane>
+TENSOROPS_INLINE Register weave(Register partial, const Register* planes, std::integer_sequence<int, Lane...> lanes) {
+    if constexpr (Done == Planes) {
+        return partial;
+    } else {
+        constexpr int first = J * simd_lanes;
+        const Register more =
+            __builtin_shufflevector(partial, planes[Done],
+                                    ((first + Lane) % Planes == Done ? simd_lanes + (first + Lane) / Planes
+                                     : Done == 1                     ? (first + Lane) / Planes
+                                                                     : Lane)...);
+        return weave<Planes, J, Done + 1>(more, planes, lanes);
+    }
+}
+
+/// A few planes, such as the channels of an image, become short rows. Returns how many rows were done.
+template <int Planes, class Bits, int... J>
+TENSOROPS_INLINE std::int64_t interleave(Bits* to, plane<const Bits> from, std::int64_t rows,
+                                         std::integer_sequence<int, J...> /*planes*/) {
+    std::int64_t r = 0;
+    for (; r + simd_lanes <= rows; r += simd_lanes) {
+        const decltype(simd<Bits>::raw) planes[] = {load(from.data + J * from.column_stride + r).raw...};
+        constexpr std::make_integer_sequence<int, simd_lanes> lanes;
+        (store(to + r * Planes + J * simd_lanes,
+               simd<Bits>(from_registers_tag{}, weave<Planes, J, 1>(planes[0], planes, lanes))),
+         ...);
+    }
+    return r;
+}
+
+template <int Planes = 2, class Bits>
+TENSOROPS_INLINE std::int64_t interleave(Bits* to, plane<const Bits> from, std::int64_t rows, std::int64_t columns) {
+    if constexpr (Planes > 4 || sizeof(Bits) == 8)
+        return 0;
+    else
+        return columns == Planes ? interleave<Planes>(to, from, rows, std::make_integer_sequence<int, Planes>{})
+                                 : interleave<Planes + 1>(to, from, rows, columns);
+}
+
+/// With `prefetches`, a transposing copy also fetches the tile below its source.
+template <class Bits>
+__attribute__((noinline)) void copy_bits(plane<Bits> to, plane<const Bits> from, std::int64_t rows,
+                                         std::int64_t columns, bool prefetches) {
+    // The caller's elements have another type, which the compiler must not use to reorder their accesses with these.
+    asm volatile("" : : : "memory");
+    auto flip = [&] {
+        to = {to.data, to.column_stride, to.row_stride}, from = {from.data, from.column_stride, from.row_stride};
+        std::swap(rows, columns);
+    };
+    if (to.row_stride == 1 && from.column_stride == 1 && rows > 1) flip();
+    constexpr std::int64_t side = block_transpose<Bits>::side;
+    if (from.row_stride == 1 && to.column_stride == 1 && rows >= side && columns >= side) {
+        // A last block that would be partial overlaps the one before it.
+        for (std::int64_t c = 0; c < columns; c += side) {
+            const std::int64_t column = smaller(c, columns - side);
+            const Bits* in = from.data + column * from.column_stride;
+            for (std::int64_t r = 0; r < rows; r += side) {
+                const std::int64_t row = smaller(r, rows - side);
+                if (prefetches && r * sizeof(Bits) % 64 == 0)
+                    for (int i = 0; i < side; ++i)
+                        prefetch_line(reinterpret_cast<std::uintptr_t>(in + i * from.column_stride) +
+                                      (rows + r) * sizeof(Bits));
+                block_transpose<Bits>::run(to.data + row * to.row_stride + column, to.row_stride, in + row,
+                                           from.column_stride);
+            }
+        }
+        rows = 0;
+    } else if (from.row_stride == 1 && to.column_stride == 1 && to.row_stride == columns) {
+        const std::int64_t done = interleave(to.data, from, rows, columns);
+        to.data += done * columns, from.data += done, rows -= done;
+    }
+    if (columns < 16 && rows > columns) flip();
+    for (std::int64_t r = 0; r < rows; ++r) {
         Bits* out = to.data + r * to.row_stride;
         const Bits* in = from.data + r * from.row_stride;
         std::int64_t c = 0;
         if (from.column_stride == 0 && to.column_stride == 1)
             for (const simd<Bits> same = *in; c + simd_lanes <= columns; c += simd_lanes) store(out + c, same);
+#pragma GCC unroll 4
         for (; c < columns; ++c) {
-            out[c * to.column_stride] = in[c * from.column_stride];
-            asm volatile(""); // Vectorising this for strides of 1 would only cost compile time.
+            Bits x = in[c * from.column_stride];
+            asm("" : "=r"(x) : "0"(x)); // Vectorising this for strides of 1 would only cost compile time.
+            out[c * to.column_stride] = x;
         }
     }
     asm volatile("" : : : "memory");
 }
 
 template <class T>
-TENSOROPS_INLINE void copy_plane(plane<T> to, plane<const T> from, std::int64_t rows, std::int64_t columns) {
+TENSOROPS_INLINE void copy_plane(plane<T> to, plane<const T> from, std::int64_t rows, std::int64_t columns,
+                                 bool prefetches = false) {
     copy_bits<bits_of<T>>({reinterpret_cast<bits_of<T>*>(to.data), to.row_stride, to.column_stride},
                           {reinterpret_cast<const bits_of<T>*>(from.data), from.row_stride, from.column_stride}, rows,
-                          columns);
+                          columns, prefetches);
 }
 
 } // namespace TENSOROPS_ABI

@@ -7,72 +7,127 @@
 namespace tensorops::detail {
 inline namespace TENSOROPS_ABI {
 
+/// Some columns of a table whose elements are stored as `S` and accumulated as `T`.
+template <class Bound, class T, class S>
+struct bag_rows {
+    const S* elements;
+    std::int64_t rows, pitch, step, columns;
+    bool prefetches;
+
+    template <class Members>
+    TENSOROPS_INLINE void reduce(T* out, const Members& members) const {
+        constexpr op::embedding_bag op = Bound::get();
+        std::int64_t count = members.last - members.first;
+        for (std::int64_t i = members.first; op.padding_index && i < members.last; ++i)
+            count -= op.takes(members.row(i), rows) ? 0 : 1;
+        alignas(64) T later[kernel_tile_elements];
+        std::int64_t i = members.first;
+        do {
+            reduce_block(i == members.first ? out : later, members, i, smaller(i + bag_block, members.last));
+            if (i != members.first)
+                map(out, [&](simd<T> x, std::int64_t c, int lanes) { return op.combine(x, read(later + c, lanes)); });
+        } while ((i += bag_block) < members.last);
+        if (op.mode == bag::mean || count == 0)
+            map(out, [&](simd<T> x, std::int64_t /*c*/, int /*lanes*/) { return op.finish(x, count); });
+    }
+
+private:
+    /// As many accumulators as leave registers for the rest.
+    static constexpr int widest = 32 / sizeof(T);
+
+    template <class Element>
+    static TENSOROPS_INLINE simd<T> read(const Element* from, int lanes) {
+        return lanes == simd_lanes ? load(from) : load(from, lanes);
+    }
+    static TENSOROPS_INLINE void write(T* to, simd<T> x, int lanes) {
+        lanes == simd_lanes ? store(to, x) : store(to, x, lanes);
+    }
+
+    template <class F>
+    TENSOROPS_INLINE void map(T* out, F f) const {
+        for (std::int64_t c = 0; c < columns; c += simd_lanes) {
+            const int lanes = static_cast<int>(smaller<std::int64_t>(columns - c, simd_lanes));
+            write(out + c, f(read(out + c, lanes), c, lanes), lanes);
+        }
+    }
+
+    template <class Members>
+    TENSOROPS_INLINE void reduce_block(T* out, const Members& members, std::int64_t first, std::int64_t last) const {
+        if (step != 1 || columns < simd_lanes) {
+            const int lanes = step == 1 ? static_cast<int>(columns) : 1;
+            for (std::int64_t c = 0; c < columns; c += lanes)
+                accumulate<1>(out + c, c * step, members, first, last, false, lanes);
+        } else if (columns > 4 * widest * simd_lanes) {
+            // Long rows are read from end to end, a few at a time, which is the order that memory is quickest in.
+            const std::int64_t whole = columns - columns % (widest * simd_lanes);
+            for (std::int64_t i = first; i == first || i < last; i += 4)
+                for (std::int64_t c = 0; c < whole; c += widest * simd_lanes)
+                    accumulate<widest>(out + c, c, members, i, smaller(i + 4, last), i != first);
+            cover<widest>(out, whole, members, first, last);
+        } else {
+            cover<widest>(out, 0, members, first, last);
+        }
+    }
+
+    /// The columns from `c` on, in as few passes as possible: a last one that would be short overlaps the one before.
+    template <int Width, class Members>
+    TENSOROPS_INLINE void cover(T* out, std::int64_t c, const Members& members, std::int64_t first,
+                                std::int64_t last) const {
+        constexpr std::int64_t size = Width * simd_lanes;
+        for (; columns >= size && columns - c > (Width == 1 ? 0 : size / 2); c += size)
+            accumulate<Width>(out + smaller(c, columns - size), smaller(c, columns - size), members, first, last,
+                              false);
+        if constexpr (Width > 1)
+            if (c < columns) cover<Width / 2>(out, c, members, first, last);
+    }
+
+    /// `Width` vectors at `offset` of each member's row. A single vector may have fewer lanes.
+    template <int Width, class Members>
+    TENSOROPS_INLINE void accumulate(T* out, std::int64_t offset, const Members& members, std::int64_t first,
+                                     std::int64_t last, bool resumes, int lanes = simd_lanes) const {
+        constexpr op::embedding_bag op = Bound::get();
+        simd<T> total[Width];
+#pragma GCC unroll 8
+        for (int u = 0; u < Width; ++u) total[u] = resumes ? load(out + u * simd_lanes) : op.identity<simd<T>>();
+        auto include = [&](std::int64_t i) __attribute__((always_inline)) {
+            if (op.padding_index && !op.takes(members.row(i), rows)) return;
+            const S* row = elements + offset + members.row(i) * pitch;
+#pragma GCC unroll 8
+            for (int u = 0; u < Width; ++u)
+                total[u] = op.include(total[u], read(row + u * simd_lanes, lanes), members, i);
+        };
+        // Far enough ahead to cover the latency of memory, and near enough to stay in L1.
+        const std::int64_t distance = columns * sizeof(S) <= 512 ? 24 : 4;
+        std::int64_t i = first;
+        for (const std::int64_t end = prefetches ? smaller(last, members.readable - distance) : 0; i < end; ++i) {
+            const auto ahead = reinterpret_cast<std::uintptr_t>(elements + offset + members.row(i + distance) * pitch);
+            for (std::size_t byte = 0; byte < Width * simd_lanes * sizeof(S); byte += 64) prefetch_line(ahead + byte);
+            if (pitch * sizeof(S) % 64 != 0) prefetch_line(ahead + Width * simd_lanes * sizeof(S) - 1);
+            include(i);
+        }
+#pragma GCC unroll 2
+        for (; i < last; ++i) include(i);
+#pragma GCC unroll 8
+        for (int u = 0; u < Width; ++u) write(out + u * simd_lanes, total[u], lanes);
+    }
+};
+
 template <>
 struct host_nest<op::embedding_bag> {
     static constexpr const char* name = "bags in registers";
 
     template <class Bound, class Job, class Table, class Indices, class... Rest>
     static void run(const Job& job, const Table& table, const Indices& indices, const Rest&... rest) {
-        job.for_each_tile(1 + indices.size() / job.extent(0), [&](const typename Job::index& at, std::int64_t rows,
-                                                                  std::int64_t columns, typename Job::type* out) {
-            for (std::int64_t r = 0; r < rows; ++r, out += columns) {
-                const auto members = members_of(at.at[0] + r, indices, rest...);
-                constexpr int wide = 8 * simd_lanes * 4 / sizeof(typename Job::type);
-                std::int64_t c = 0;
-                if (table.stride(1) == 1) {
-                    for (; c + wide <= columns; c += wide)
-                        reduce_bag<Bound, wide / simd_lanes>(out + c, table, at.at[1] + c, members, simd_lanes);
-                    for (; c + 2 * simd_lanes <= columns; c += 2 * simd_lanes)
-                        reduce_bag<Bound, 2>(out + c, table, at.at[1] + c, members, simd_lanes);
-                }
-                for (const std::int64_t step = table.stride(1) == 1 ? simd_lanes : 1; c < columns; c += step)
-                    reduce_bag<Bound, 1>(out + c, table, at.at[1] + c, members,
-                                         static_cast<int>(smaller(step, columns - c)));
-            }
+        using T = typename Job::type;
+        const bool prefetches = table.size() * std::int64_t{sizeof *table.data()} > 2 << 20;
+        job.for_each_tile(1 + indices.size() / job.extent(0), [&](const typename Job::index& at, std::int64_t bags,
+                                                                  std::int64_t columns, T* out) {
+            const auto* first = table.data() + (table.extent(0) == 0 ? 0 : at.at[1] * table.stride(1));
+            const bag_rows<Bound, T, typename Table::value_type> rows{first,           table.extent(0), table.stride(0),
+                                                                      table.stride(1), columns,         prefetches};
+            for (std::int64_t r = 0; r < bags; ++r)
+                rows.reduce(out + r * columns, members_of(at.at[0] + r, indices, rest...));
         });
-    }
-
-private:
-    /// How many indices ahead rows are prefetched.
-    static constexpr std::int64_t distance = 24;
-
-    /// `Width` vectors of one bag from `column` on. A single vector may have only `count` lanes.
-    template <class Bound, int Width, class T, class Table, class Members>
-    static TENSOROPS_INLINE void reduce_bag(T* out, const Table& table, std::int64_t column, const Members& members,
-                                            int count) {
-        using S = typename Table::value_type;
-        constexpr op::embedding_bag op = Bound::get();
-        const std::int64_t rows = table.extent(0);
-        const std::int64_t pitch = table.stride(0);
-        const S* elements = rows == 0 ? nullptr : &table(0, column);
-        std::int64_t taken = 0;
-        std::int64_t i = members.first;
-        do {
-            const bool is_first = i == members.first;
-            simd<T> block[Width];
-            for (simd<T>& each : block) each = op.identity<simd<T>>();
-            for (const std::int64_t end = smaller(i + bag_block, members.last); i < end; ++i) {
-                if (i + distance < members.readable)
-                    for (std::size_t byte = 0; byte < Width * simd_lanes * sizeof(S); byte += 64)
-                        __builtin_prefetch(reinterpret_cast<const char*>(elements + members.row(i + distance) * pitch) +
-                                           byte);
-                if (op.padding_index && !op.takes(members.row(i), rows)) continue;
-                const S* row = elements + members.row(i) * pitch;
-#pragma GCC unroll 8
-                for (int u = 0; u < Width; ++u)
-                    block[u] = op.include(
-                        block[u], Width == 1 && count != simd_lanes ? load(row, count) : load(row + u * simd_lanes),
-                        members, i);
-                ++taken;
-            }
-#pragma GCC unroll 8
-            for (int u = 0; u < Width; ++u) {
-                const bool partial = Width == 1 && count != simd_lanes;
-                if (!is_first) block[u] = op.combine(partial ? load(out, count) : load(out + u * simd_lanes), block[u]);
-                if (i >= members.last) block[u] = op.finish(block[u], taken);
-                partial ? store(out, block[u], count) : store(out + u * simd_lanes, block[u]);
-            }
-        } while (i < members.last);
     }
 };
 

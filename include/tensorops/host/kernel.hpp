@@ -7,6 +7,9 @@
 namespace tensorops::detail {
 inline namespace TENSOROPS_ABI {
 
+/// The most elements in a tile of `kernel_job::for_each_tile`.
+inline constexpr std::int64_t kernel_tile_elements = 2048;
+
 /// What a kernel op's loop nest works with. The stage's loops are the axes of the op's result, none of them empty.
 template <class Stage>
 struct kernel_job {
@@ -33,7 +36,7 @@ struct kernel_job {
             for (std::int64_t c = 0; c < columns; c += width) {
                 index part = at;
                 part.at[larger(rank - 2, 0)] += r, part.at[rank - 1] += c;
-                tile<layout::entries> t{smaller(height, rows - r), smaller(width, columns - c), 0, false, {}};
+                tile<layout::entries> t{smaller(height, rows - r), smaller(width, columns - c), 0, false, false, {}};
                 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the sweep only reads it.
                 t.at[produced] = {reinterpret_cast<char*>(const_cast<type*>(elements + r * pitch + c)),
                                   pitch * std::int64_t{sizeof(type)}};
@@ -46,12 +49,12 @@ struct kernel_job {
     /// work per element, in loads.
     template <class Fill>
     void for_each_tile(std::int64_t cost, const Fill& fill) const {
-        constexpr std::int64_t capacity = 2048;
+        constexpr std::int64_t capacity = kernel_tile_elements;
         const std::int64_t width = smaller(extent(rank - 1), capacity);
         const std::int64_t height =
             larger<std::int64_t>(smaller(capacity, 4 * elements_per_thread / larger<std::int64_t>(cost, 1)) / width, 1);
         const int used = threads_for(threads, saturating_multiply(loop_product<Stage, 0, rank>(b), cost));
-        detail::for_each_tile<Stage>(b, used, false, height, width,
+        detail::for_each_tile<Stage>(b, used, {height, width},
                                      [&](const index& at, std::int64_t rows, std::int64_t columns) {
                                          alignas(64) type elements[capacity];
                                          fill(at, rows, columns, elements);

@@ -6,6 +6,7 @@
 
 #include <tensorops/execute/instructions.hpp>
 #include <tensorops/execute/stage_access.hpp>
+#include <tensorops/host/copy.hpp>
 
 namespace tensorops::detail {
 inline namespace TENSOROPS_ABI {
@@ -25,6 +26,12 @@ constexpr reach_by reach_of(const operand_data& operand, int column) {
                                                                                        : reach_by::loose;
 }
 
+/// How a call treats the caches.
+struct traffic {
+    bool prefetches = false;
+    bool streams = false;
+};
+
 /// The most rows in a tile that has an irregular operand, or whose rows are reduced.
 inline constexpr int max_tile_rows = 128;
 
@@ -40,11 +47,54 @@ struct host_layout {
     // Two loads, as in a sum of two tensors, are worth keeping. One load and one op are not.
     using swept = detail::swept<Stage, sweep_policy{3, column, row}>;
 
+    static constexpr int element_sweeps = [] {
+        int count = 0;
+        for (const sweep_data& s : swept::sweeps::all()) count += s.over_elements ? 1 : 0;
+        return count;
+    }();
+    static constexpr bool rereads = element_sweeps > 1;
+
+    static constexpr bool is_costly = [] {
+        bool any = false;
+        for (const step_data& step : Stage::steps::all())
+            any = any || (step.does == action::apply && !step.cheap && (step.moves >> column & 1) != 0);
+        return any;
+    }();
+
+    /// An input that is as large as the tiles, and read along their rows.
+    static constexpr bool is_bulk(const operand_data& operand) {
+        const reach_by reach = reach_of(operand, column);
+        return operand.is == operand_data::tag::load && (reach == reach_by::direct || reach == reach_by::loose) &&
+               (row < 0 || (operand.moves >> row & 1) != 0 || Stage::dims::at[larger(row, 0)].max == 1);
+    }
+    /// The bytes that are read and written for each element of the loops.
+    static constexpr std::int64_t element_bytes = [] {
+        std::int64_t bytes = 0;
+        for (const operand_data& operand : Stage::operands::all())
+            if (is_bulk(operand) ||
+                (operand.is == operand_data::tag::store && (loops.reduced == 0 || operand.moves >> loops.kept != 0)))
+                bytes += size_of(operand.type);
+        return larger<std::int64_t>(bytes, 1);
+    }();
+    static constexpr std::int64_t most_elements = [] {
+        std::int64_t product = 1;
+        for (int k = 0; k < Stage::rank; ++k) product = saturating_multiply(product, Stage::dims::at[k].max);
+        return product;
+    }();
+
+    /// Past L2, inputs are prefetched. Past the last-level cache, stores bypass the caches.
+    static constexpr std::int64_t prefetch_bytes = 4 << 20;
+    static constexpr std::int64_t stream_bytes = 24 << 20;
+    static constexpr bool can_exceed(std::int64_t bytes) { return most_elements > bytes / element_bytes; }
+    static constexpr traffic traffic_of(std::int64_t elements) {
+        return {elements > prefetch_bytes / element_bytes, elements > stream_bytes / element_bytes};
+    }
+
     static constexpr int staged_bytes = [] {
         int bytes = 0;
         for (const operand_data& operand : Stage::operands::all())
             if (reach_of(operand, column) >= reach_by::loose ||
-                reach_of(operand, loops.kept - 1) == reach_by::irregular || operand.is == operand_data::tag::produced)
+                reach_of(operand, loops.kept - 1) == reach_by::irregular)
                 bytes += size_of(operand.type);
         return bytes;
     }();
@@ -67,8 +117,10 @@ template <int Entries>
 struct tile {
     std::int64_t rows, columns;
     std::int64_t first_index; // of the tile among the elements that are reduced; when finishing, their count
-    bool streams;             // the data is too large for the caches
+    bool prefetches;
+    bool streams; // a sweep may stream only whole cache lines
     tile_entry at[Entries];
+    std::int64_t first_column = 0; // where a sweep that can stream starts each row
 };
 
 } // namespace TENSOROPS_ABI

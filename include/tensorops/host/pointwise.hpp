@@ -7,37 +7,43 @@
 namespace tensorops::detail {
 inline namespace TENSOROPS_ABI {
 
-/// Calls `visit(index, rows, columns)` on tiles of at most the given size that cover the stage's loops, none empty.
+struct tiling {
+    std::int64_t rows = 1, columns = 1; // at most
+    bool goes_down = false;             // the next tile is the one below, instead of the one beside
+    bool streams = false;
+};
+
+/// Calls `visit(index, rows, columns)` on tiles that cover the stage's loops, none of which is empty.
 template <class Stage, class Visit>
-TENSOROPS_INLINE void for_each_tile(const typename Stage::binding& b, int threads, bool streams, std::int64_t tile_rows,
-                                    std::int64_t tile_columns, const Visit& visit) {
+TENSOROPS_INLINE void for_each_tile(const typename Stage::binding& b, int threads, tiling tiles, const Visit& visit) {
     constexpr int column = Stage::rank - 1;
     constexpr int row = larger(column - 1, 0);
     const std::int64_t columns = b.values[column];
     const std::int64_t rows = column == 0 ? 1 : b.values[row];
-    const std::int64_t across = columns <= tile_columns ? 1 : divide_up(columns, tile_columns);
-    const std::int64_t down = rows <= tile_rows ? 1 : divide_up(rows, tile_rows);
+    const std::int64_t across = divide_up(columns, tiles.columns);
+    const std::int64_t down = divide_up(rows, tiles.rows);
+    const std::int64_t fast_count = tiles.goes_down ? down : across;
+    const std::int64_t slow_count = tiles.goes_down ? across : down;
     std::int64_t count = down * across;
     for (int k = 0; k < row; ++k) count *= b.values[k];
     share_out(threads, count, [&](int /*share*/, std::int64_t first, std::int64_t last) {
         loop_index<Stage> index;
-        std::int64_t outer = 0;
-        if (first != 0) {
-            outer = first / across / down;
-            index.template unflatten<0, row>(b, outer);
-            index.at[row] = first / across % down * tile_rows;
-            index.at[column] = first % across * tile_columns;
-        }
+        std::int64_t fast = first % fast_count;
+        std::int64_t slow = first / fast_count % slow_count;
+        std::int64_t outer = first / fast_count / slow_count;
+        index.template unflatten<0, row>(b, outer);
         for (std::int64_t i = first; i < last; ++i) {
-            visit(index, column == 0 ? 1 : smaller(tile_rows, rows - index.at[row]),
-                  smaller(tile_columns, columns - index.at[column]));
-            if ((index.at[column] += tile_columns) < columns) continue;
-            index.at[column] = 0;
-            if (column == 0 || (index.at[row] += tile_rows) < rows) continue;
-            index.at[row] = 0;
+            index.at[row] = (tiles.goes_down ? fast : slow) * tiles.rows;
+            index.at[column] = (tiles.goes_down ? slow : fast) * tiles.columns;
+            visit(index, column == 0 ? 1 : smaller(tiles.rows, rows - index.at[row]),
+                  smaller(tiles.columns, columns - index.at[column]));
+            if (++fast < fast_count) continue;
+            fast = 0;
+            if (++slow < slow_count) continue;
+            slow = 0;
             index.template unflatten<0, row>(b, ++outer);
         }
-        if (streams) stream_fence();
+        if (tiles.streams) stream_fence();
     });
 }
 
@@ -47,16 +53,15 @@ class pointwise_nest {
     using binding = typename Stage::binding;
     static constexpr int column = layout::column;
 
+    static constexpr bool has(reach_by reach) {
+        for (const operand_data& operand : Stage::operands::all())
+            if (reach_of(operand, column) == reach) return true;
+        return false;
+    }
+
     /// Whether the loops can be rearranged at run time: nothing depends on which is which, except through its strides.
-    static constexpr bool is_flexible = [] {
-        bool flexible = Stage::rank > 1 && Stage::loops.kernel < 0;
-        bool any_loose = false;
-        for (const operand_data& operand : Stage::operands::all()) {
-            flexible = flexible && reach_of(operand, column) != reach_by::irregular;
-            any_loose = any_loose || reach_of(operand, column) == reach_by::loose;
-        }
-        return flexible && any_loose;
-    }();
+    static constexpr bool is_flexible = Stage::rank > 1 && Stage::loops.kernel < 0 && !has(reach_by::irregular) &&
+                                        (has(reach_by::loose) || Stage::rank > 2);
 
     template <class F>
     static TENSOROPS_INLINE void for_each_strides(binding& b, F f) {
@@ -98,27 +103,44 @@ public:
         }
     }
 
-    static TENSOROPS_INLINE void run(int available, const binding& given) {
-        binding b = given;
+    static TENSOROPS_INLINE void run([[maybe_unused]] int available, const binding& b) {
         const std::int64_t elements = loop_product<Stage, 0, Stage::rank>(b);
         if (elements == 0) return;
-        const bool streams = should_stream<Stage>(b);
+        // A small call is one tile, and should cost little more than its loop.
+        if constexpr (Stage::rank <= 2 && !has(reach_by::irregular)) {
+            if (elements <= elements_per_thread && !stages_operands<Stage>(b)) {
+                tile<layout::entries> t{Stage::rank == 1 ? 1 : loop_extent<Stage, 0>(b),
+                                        loop_extent<Stage, column>(b),
+                                        0,
+                                        false,
+                                        false,
+                                        {}};
+                return tile_runner<Stage, 0>::run_unstaged(b, t);
+            }
+        }
+        if constexpr (Stage::rank > 2 || has(reach_by::irregular) || has(reach_by::loose) ||
+                      layout::most_elements > elements_per_thread)
+            run_tiles(available, b, elements);
+    }
+
+private:
+    static __attribute__((noinline)) void run_tiles(int available, binding b, std::int64_t elements) {
         rearrange(b);
-        const std::int64_t columns = extent<column>(b);
+        const traffic use = layout::traffic_of(elements);
+        const std::int64_t columns = b.values[column];
         const bool staged = stages_operands<Stage>(b);
         const std::int64_t capacity = staged ? layout::capacity : elements_per_thread;
-        auto visit = [&](const loop_index<Stage>& index, std::int64_t rows, std::int64_t width) {
-            tile<layout::entries> t{rows, width, 0, streams, {}};
-            tile_runner<Stage, 0>::run(b, index, t);
-        };
-        if constexpr (Stage::rank <= 2 && layout::staged_bytes == 0) {
-            // A small call is one tile, and should cost little more than its loop.
-            if (elements <= capacity) return visit({}, Stage::rank == 1 ? 1 : extent<0>(b), columns);
-            if constexpr (most_elements <= elements_per_thread) return;
-        }
-        const std::int64_t width = smaller(columns, staged && is_transposed(b) ? std::int64_t{64} : capacity);
-        const std::int64_t height = staged ? smaller<std::int64_t>(capacity / width, max_tile_rows) : capacity / width;
-        for_each_tile<Stage>(b, threads_for(available, elements), streams, height, width, visit);
+        tiling tiles{1, smaller(columns, capacity), staged && is_transposed(b), use.streams};
+        // Whole rows can be streamed however they are aligned.
+        if (tiles.goes_down && columns > (use.streams && columns % 16 != 0 ? capacity / 8 : 128)) tiles.columns = 64;
+        tiles.rows = has(reach_by::irregular) ? smaller<std::int64_t>(capacity / tiles.columns, max_tile_rows)
+                                              : capacity / tiles.columns;
+        if (tiles.rows > 8) tiles.rows -= tiles.rows % (tiles.rows < 16 ? 8 : 16);
+        for_each_tile<Stage>(b, threads_for(available, elements), tiles,
+                             [&](const loop_index<Stage>& index, std::int64_t rows, std::int64_t width) {
+                                 tile<layout::entries> t{rows, width, 0, use.prefetches, use.streams, {}};
+                                 tile_runner<Stage, 0>::run(b, index, t);
+                             });
     }
 
     /// Whether some operand is contiguous down the rows of a tile instead of along them.
@@ -132,7 +154,6 @@ public:
         return any;
     }
 
-private:
     /// Work is hoisted by the loops that each operand moves along, so only loops that agree on that can trade places.
     static constexpr bool keeps_hoisting(int x, int y) { return (unlike[x] >> y & 1) == 0; }
     static constexpr auto unlike = [] {
@@ -142,17 +163,6 @@ private:
                 all[k] |= (operand.moves >> k & 1) != 0 ? ~operand.moves : operand.moves;
         return all;
     }();
-
-    static constexpr std::int64_t most_elements = [] {
-        std::int64_t product = 1;
-        for (int k = 0; k < Stage::rank; ++k) product = saturating_multiply(product, Stage::dims::at[k].max);
-        return product;
-    }();
-
-    template <int Loop>
-    static TENSOROPS_INLINE std::int64_t extent(const binding& b) {
-        return is_flexible ? b.values[Loop] : loop_extent<Stage, Loop>(b);
-    }
 };
 
 } // namespace TENSOROPS_ABI

@@ -31,16 +31,23 @@ class reduction_nest {
         return bytes;
     }
     static constexpr std::int64_t kept_bytes = bytes_of_cells(true);
-    static constexpr bool rereads = swept::sweeps::size > 2;
-    static constexpr int max_groups = smaller(by_rows ? max_tile_rows : reductions <= 2 ? 1024 : 128, layout::capacity);
+    static constexpr bool rereads = layout::rereads;
+    static constexpr std::int64_t lane_bytes = []<int... R>(std::integer_sequence<int, R...>) {
+        return larger<std::int64_t>(
+            (sizeof(typename reducer_at<R>::accumulator) + ... + 0) / simd_lanes + bytes_of_cells(false) / 2, 4);
+    }(std::make_integer_sequence<int, reductions>{});
+    /// A block's totals are on the stack, so wide accumulators make for narrow blocks.
+    static constexpr int max_groups =
+        smaller(by_rows ? (lane_bytes <= 20 ? 128 : 16) : larger(static_cast<int>(16384 / lane_bytes) / 64 * 64, 64),
+                layout::capacity);
     /// Kept values up to this size are on the stack.
     static constexpr std::int64_t stack_bytes = kept_bytes == 0 ? 64 : 32768;
     static constexpr int max_parts = 32;
 
     template <int R>
     struct total {
-        // Rows are gathered past the vector that they are folded into.
-        typename reducer_at<R>::accumulator at[max_groups / simd_lanes + (by_rows ? simd_lanes : 0)];
+        // Until they are folded, each row has a whole vector.
+        typename reducer_at<R>::accumulator at[by_rows ? max_groups : max_groups / simd_lanes];
     };
     template <class Numbers>
     struct all_totals;
@@ -55,26 +62,28 @@ class reduction_nest {
         std::int64_t piece, pieces_along, pieces;
         std::int64_t kept_size; // of one block, in bytes
         int threads;
-        bool shares_pieces, streams;
+        bool shares_pieces;
+        traffic use;
 
         TENSOROPS_INLINE cuts(int available, const binding& b)
             : groups(loop_extent<Stage, group_loop>(b)),
-              elements(loop_product<Stage, Stage::loops.kept, Stage::rank>(b)), streams(should_stream<Stage>(b)) {
+              elements(loop_product<Stage, Stage::loops.kept, Stage::rank>(b)),
+              use(layout::traffic_of(loop_product<Stage, 0, Stage::rank>(b))) {
             const std::int64_t length = larger<std::int64_t>(loop_extent<Stage, last_loop>(b), 1);
             const std::int64_t all = larger<std::int64_t>(elements, 1);
             const bool staged = stages_operands<Stage>(b);
             if constexpr (by_rows) {
                 piece = smaller<std::int64_t>(length, layout::capacity);
-                block = (rereads ? 2048 : 16384) / all;
+                block = (rereads ? 4096 : 16384) / all;
                 if (staged) block = smaller(block, layout::capacity / piece);
-                if (block > simd_lanes) block -= block % simd_lanes;
+                if (block > 16) block -= block % 16;
             } else {
                 block = rereads ? larger<std::int64_t>(32768 / all / 64 * 64, 64) : max_groups;
                 if (staged) block = smaller<std::int64_t>(block, 128);
             }
             block = larger<std::int64_t>(smaller(smaller<std::int64_t>(block, max_groups), groups), 1);
             if constexpr (!by_rows)
-                piece = smaller<std::int64_t>(staged ? layout::capacity / block : max_tile_rows, max_tile_rows);
+                piece = staged ? smaller<std::int64_t>(layout::capacity / block, max_tile_rows) : 512;
             blocks_along = divide_up(groups, block), blocks = blocks_along * loop_product<Stage, 0, group_loop>(b);
             pieces_along = length <= piece ? 1 : divide_up(length, piece);
             pieces = elements == 0 ? 0 : pieces_along * loop_product<Stage, Stage::loops.kept, last_loop>(b);
@@ -107,18 +116,15 @@ class reduction_nest {
                                           [[maybe_unused]] totals* results) {
         constexpr bool over_elements = swept::sweeps::at[Number].over_elements;
         loop_index<Stage> index = s.index;
-        tile_type t{1, s.count, s.cut.elements, false, {}};
+        tile_type t{1, s.count, s.cut.elements, false, false, {}};
         if constexpr (over_elements) {
             const std::int64_t length = loop_extent<Stage, last_loop>(s.b);
             const std::int64_t outer = Stage::loops.reduced == 1 ? 0 : piece / s.cut.pieces_along;
             index.template unflatten<Stage::loops.kept, last_loop>(s.b, outer);
             index.at[last_loop] = (piece - outer * s.cut.pieces_along) * s.cut.piece;
             const std::int64_t size = smaller(s.cut.piece, length - index.at[last_loop]);
-            t = {by_rows ? s.count : size,
-                 by_rows ? size : s.count,
-                 outer * length + index.at[last_loop],
-                 s.cut.streams,
-                 {}};
+            t = {by_rows ? s.count : size, by_rows ? size : s.count, outer * length + index.at[last_loop],
+                 s.cut.use.prefetches,     s.cut.use.streams,        {}};
         }
         for_each_index<swept::cells::size>([&]<int C>() __attribute__((always_inline)) {
             constexpr cell_data c = swept::cells::at[C];
@@ -175,7 +181,7 @@ class reduction_nest {
                     ((i & bit) != 0 ? first : last) = first + (last - first) / 2;
                 sweep(s, first, last, part(i));
             }
-            if (s.cut.streams) stream_fence();
+            if (s.cut.use.streams) stream_fence();
         });
         for (int step = 1; step < parts; step *= 2)
             for (int i = 0; i < parts; i += 2 * step) join(s.count, part(i), part(i + step));
@@ -221,7 +227,7 @@ class reduction_nest {
             s.count = smaller(cut.block, cut.groups - s.index.at[group_loop]);
             run_block(s, spare);
         }
-        if (cut.streams) stream_fence();
+        if (cut.use.streams) stream_fence();
     }
 
     static std::int64_t heap_bytes(const cuts& cut) {

@@ -21,6 +21,22 @@ TENSOROPS_INLINE typename Reducer::accumulator fold_lanes(typename Reducer::accu
     }
 }
 
+/// Folds one accumulator per row into one lane per row, in place.
+template <class Reducer>
+TENSOROPS_INLINE void fold_rows(typename Reducer::accumulator* all, std::int64_t rows) {
+    for (std::int64_t first = 0; first < rows; first += simd_lanes) {
+        typename Reducer::accumulator each[simd_lanes];
+        if (first + simd_lanes <= rows) {
+#pragma GCC unroll 16
+            for (int i = 0; i < simd_lanes; ++i) each[i] = all[first + i];
+        } else {
+#pragma GCC unroll 16
+            for (int i = 0; i < simd_lanes; ++i) each[i] = all[smaller(first + i, rows - 1)];
+        }
+        all[first / simd_lanes] = fold_lanes<Reducer>(each);
+    }
+}
+
 template <int R, class Reducer, int Width>
 struct running_total {
     typename Reducer::accumulator at[Width];
@@ -39,6 +55,9 @@ public:
     static constexpr int column = data.over_elements ? layout::column : Stage::loops.kept - 1;
     static constexpr int row = data.over_elements ? layout::row : -1;
 
+    static constexpr bool can_stream =
+        data.over_elements && data.pass == 0 && Stage::loops.kernel < 0 && layout::can_exceed(layout::stream_bytes);
+
     static constexpr bool uses(int entry) {
         using enum operation_code;
         if (entry < layout::first_cell) return swept::uses(Number, load, entry) || swept::uses(Number, store, entry);
@@ -48,12 +67,29 @@ public:
         return swept::reductions::at[entry - layout::first_total].pass == data.pass;
     }
 
+    /// Whether this sweep prefetches an operand. Where there are several sweeps, the later ones share out the operands
+    /// and fetch the next block, so that memory is busy while they compute. A sweep that does little but load is
+    /// quickest when left to the hardware.
+    static constexpr bool prefetches(int operand) {
+        if (!data.over_elements || !layout::can_exceed(layout::prefetch_bytes) ||
+            !layout::is_bulk(Stage::operands::at[operand]))
+            return false;
+        if (layout::reduces_columns) return false;
+        if (!layout::rereads) return layout::is_costly && uses(operand);
+        int earlier = 0;
+        for (int i = 0; i < operand; ++i) earlier += layout::is_bulk(Stage::operands::at[i]) ? 1 : 0;
+        return Number == 2 + 2 * (earlier % (layout::element_sweeps - 1));
+    }
+
 private:
     static constexpr bool accumulates = data.over_elements && data.pass != 0;
     static constexpr bool folds = accumulates && layout::reduces_rows;
     static constexpr int body_size = code::order.count[2];
     /// Short bodies are unrolled, for independent dependency chains and fewer branches.
     static constexpr int width = !data.over_elements || body_size > 48 ? 1 : body_size > 16 ? 2 : 4;
+    /// A huge one is compiled once, for whole and partial vectors alike.
+    static constexpr bool is_huge = body_size > 128 || !data.over_elements;
+    static constexpr std::int64_t strip = 8;
 
     template <int R>
     using reducer_at = reducer_of<swept, R, simd<float>>;
@@ -79,19 +115,11 @@ private:
             });
     }
 
-    /// The store that streaming aligns to.
-    static constexpr int streamed = [] {
-        for (int i = 0; i < Stage::operands::size && data.over_elements; ++i)
-            if (Stage::operands::at[i].is == operand_data::tag::store && uses(i)) return i;
-        return -1;
-    }();
-
-    /// Where the sweep is. The unrolled body moves whole vectors; the single one may move fewer lanes.
+    /// Where the sweep is. `count` is the number of lanes in a partial vector.
     struct cursor {
         const tile_type& t;
         std::int64_t r = 0, c = 0;
         int count = simd_lanes;
-        bool streams = false;
         char* rows[layout::entries]{};
         totals running;
 
@@ -100,7 +128,7 @@ private:
         TENSOROPS_INLINE void seek(std::int64_t to) {
             r = to;
             for_each_index<layout::first_total>([&]<int E>() __attribute__((always_inline)) {
-                if constexpr (!uses(E))
+                if constexpr (!uses(E) && !(E < layout::first_cell && prefetches(E)))
                     return;
                 else if constexpr (E < layout::first_cell &&
                                    reach_of(Stage::operands::at[E < layout::first_cell ? E : 0], column) ==
@@ -116,6 +144,8 @@ private:
     struct machine : machine_base {
         cursor& at;
 
+        TENSOROPS_INLINE bool is_partial() const { return Partial && (!is_huge || at.count != simd_lanes); }
+
         template <class S, bool Splat, int Width, class V>
         TENSOROPS_INLINE void read(int entry, V* out) const {
             if constexpr (Splat) {
@@ -126,14 +156,13 @@ private:
                 const S* from = reinterpret_cast<const S*>(at.rows[entry]) + at.c;
 #pragma GCC unroll 4
                 for (int u = 0; u < Width; ++u)
-                    out[u] = Partial && at.count != simd_lanes ? detail::load(from, at.count)
-                                                               : detail::load(from + u * simd_lanes);
+                    out[u] = is_partial() ? detail::load(from, at.count) : detail::load(from + u * simd_lanes);
             }
         }
         template <class S, class V, int Width>
         TENSOROPS_INLINE void write(int entry, const V (&x)[Width], bool streams) const {
             S* to = reinterpret_cast<S*>(at.rows[entry]) + at.c;
-            if (Partial && at.count != simd_lanes) return detail::store(to, x[0], at.count);
+            if (is_partial()) return detail::store(to, x[0], at.count);
             if (streams) {
 #pragma GCC unroll 4
                 for (int u = 0; u < Width; ++u) detail::stream(to + u * simd_lanes, x[u]);
@@ -156,10 +185,7 @@ private:
         template <int Operand, class V, int Width>
         TENSOROPS_INLINE void store(const V (&x)[Width]) const {
             using S = element_of<Stage::operands::at[Operand].type>;
-            const bool aligned =
-                Operand == streamed ||
-                reinterpret_cast<std::uintptr_t>(at.rows[Operand] + at.c * sizeof(S)) % (simd_lanes * sizeof(S)) == 0;
-            write<S>(Operand, x, streamed >= 0 && at.streams && aligned);
+            write<S>(Operand, x, !Partial && can_stream && at.t.streams);
         }
         template <int Cell, class V, int Width>
         TENSOROPS_INLINE void save(const V (&x)[Width]) const {
@@ -174,13 +200,13 @@ private:
                     folds ? lane_index<std::int64_t>() + (at.t.first_index + at.c + u * simd_lanes)
                           : at.t.first_index + at.r;
                 const auto next = reducer_at<R>::combine(total[u], reducer_at<R>::lift(x[u], index));
-                total[u] =
-                    Partial && folds && at.count != simd_lanes ? select(first_lanes(at.count), next, total[u]) : next;
+                total[u] = folds && is_partial() ? select(first_lanes(at.count), next, total[u]) : next;
             }
         }
         template <int R>
         TENSOROPS_INLINE auto finish(int /*copy*/) const {
-            return reducer_at<R>::finish(results_of<R>(at.t)[at.c / simd_lanes], at.t.first_index);
+            return reducer_at<R>::finish(results_of<R>(at.t)[static_cast<std::uint64_t>(at.c) / simd_lanes],
+                                         at.t.first_index);
         }
     };
 
@@ -194,88 +220,112 @@ private:
 
     template <int Level, int Width, bool Partial>
     static TENSOROPS_INLINE void step(registers& r, cursor& at) {
+        if constexpr (Level == 2 && !Partial)
+            if (at.t.prefetches) prefetch<Width>(at);
         machine<Partial> m{{}, at};
         code::template level<Level>::template run<Width>(r, m);
     }
 
-    /// Calls `body<Width, Partial>()` across the columns. The first `head` of them are done apart, to align the rest.
-    template <class Body>
-    static TENSOROPS_INLINE void across(cursor& at, std::int64_t columns, int head, bool streams, Body body) {
-        for (at.c = 0; at.c < columns; at.c += at.count, head = 0) {
-            at.streams = streams && head == 0;
-            if constexpr (width > 1) {
-                if (head == 0)
-                    for (; at.c + width * simd_lanes <= columns; at.c += width * simd_lanes)
-                        body.template operator()<width, false>();
-                if (at.c == columns) break;
+    template <int Width>
+    static TENSOROPS_INLINE void prefetch([[maybe_unused]] const cursor& at) {
+        for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (prefetches(I)) {
+                constexpr std::int64_t size = size_of(Stage::operands::at[I].type);
+                const std::int64_t ahead = layout::rereads ? at.t.rows * at.t.at[I].pitch : 2048;
+                // As an integer, because it may lie past the end.
+                const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(at.rows[I]) + at.c * size + ahead;
+                for (int byte = 0; byte < Width * simd_lanes * size; byte += 64) prefetch_line(first + byte);
             }
-            at.count = static_cast<int>(smaller<std::int64_t>(columns - at.c, head == 0 ? simd_lanes : head));
-            body.template operator()<1, true>();
+        });
+    }
+
+    /// Calls `body<Width, Partial>()` across the columns, and `after_unrolled()` if any were done `width` at a time.
+    template <class Body, class After>
+    static TENSOROPS_INLINE void across(cursor& at, Body body, After after_unrolled) {
+        const std::int64_t columns = at.t.columns;
+        at.c = can_stream ? at.t.first_column : 0;
+        const std::int64_t length = columns - at.c;
+        if constexpr (is_huge) {
+            for (; at.c < columns; at.c += simd_lanes) {
+                at.count = static_cast<int>(smaller<std::int64_t>(columns - at.c, simd_lanes));
+                body.template operator()<1, true>();
+            }
+        } else {
+            if constexpr (width > 1) {
+                if (length >= width * simd_lanes) {
+#pragma GCC unroll 1
+                    for (; at.c < columns - (length & (width * simd_lanes - 1)); at.c += width * simd_lanes)
+                        body.template operator()<width, false>();
+                    after_unrolled();
+                }
+            }
+#pragma GCC unroll 1
+            for (; at.c < columns - (length & (simd_lanes - 1)); at.c += simd_lanes)
+                body.template operator()<1, false>();
+            at.count = static_cast<int>(length & (simd_lanes - 1));
+            if (at.count != 0) body.template operator()<1, true>();
         }
     }
 
     static TENSOROPS_INLINE void run_row(registers& r, cursor& at) {
-        int head = 0;
-        if constexpr (streamed >= 0) {
-            constexpr std::uintptr_t size = size_of(Stage::operands::at[streamed].type);
-            if (at.t.streams)
-                head = static_cast<int>((0 - reinterpret_cast<std::uintptr_t>(at.rows[streamed]) / size) % simd_lanes);
-        }
         step<1, 1, false>(r, at);
-        across(at, at.t.columns, head, at.t.streams,
-               [&]<int Width, bool Partial>() __attribute__((always_inline)) { step<2, Width, Partial>(r, at); });
-    }
-
-    /// Each row has its own accumulators. They are folded `simd_lanes` rows at a time, which shares the shuffles.
-    static TENSOROPS_INLINE void reduce_rows(registers& r, cursor& at) {
-        for (std::int64_t first = 0; first < at.t.rows; first += simd_lanes) {
-            const int count = static_cast<int>(smaller<std::int64_t>(at.t.rows - first, simd_lanes));
-            for (int i = 0; i < count; ++i) {
-                at.seek(first + i);
-                for_each_total([&]<int R>() __attribute__((always_inline)) {
-                    for (auto& total : total_of<R>(at.running)) total = reducer_at<R>::identity();
-                });
-                run_row(r, at);
+        across(
+            at, [&]<int Width, bool Partial>() __attribute__((always_inline)) { step<2, Width, Partial>(r, at); },
+            [&]() __attribute__((always_inline)) {
                 for_each_total([&]<int R>() __attribute__((always_inline)) {
                     auto& total = total_of<R>(at.running);
                     if constexpr (width == 4)
                         total[0] = reducer_at<R>::combine(total[0], total[2]),
                         total[1] = reducer_at<R>::combine(total[1], total[3]);
-                    results_of<R>(at.t)[first / simd_lanes + i] =
-                        width == 1 ? total[0] : reducer_at<R>::combine(total[0], total[width == 1 ? 0 : 1]);
+                    if constexpr (width > 1) total[0] = reducer_at<R>::combine(total[0], total[1]);
                 });
-            }
-            for_each_total([&]<int R>() __attribute__((always_inline)) {
-                auto* results = results_of<R>(at.t) + first / simd_lanes;
-                typename reducer_at<R>::accumulator each[simd_lanes];
-#pragma GCC unroll 16
-                for (int i = 0; i < simd_lanes; ++i) each[i] = results[i < count ? i : 0];
-                results[0] = fold_lanes<reducer_at<R>>(each);
             });
-        }
     }
 
-    /// Each column has its own accumulator. A few rows at a time keep it in a register and memory read nearly in order.
+    template <int Width>
+    static TENSOROPS_INLINE void reset(cursor& at) {
+        for_each_total([&]<int R>() __attribute__((always_inline)) {
+            for_each_index<Width>([&]<int U>() __attribute__((always_inline)) {
+                total_of<R>(at.running)[U] = reducer_at<R>::identity();
+            });
+        });
+    }
+
+    /// Each row has its own accumulator. They are then folded `simd_lanes` rows at a time, which shares the shuffles.
+    static TENSOROPS_INLINE void reduce_rows(registers& r, cursor& at) {
+        for (std::int64_t i = 0; i < at.t.rows; ++i) {
+            at.seek(i);
+            reset<width>(at);
+            run_row(r, at);
+            for_each_total([&]<int R>()
+                               __attribute__((always_inline)) { results_of<R>(at.t)[i] = total_of<R>(at.running)[0]; });
+        }
+        for_each_total(
+            [&]<int R>() __attribute__((always_inline)) { fold_rows<reducer_at<R>>(results_of<R>(at.t), at.t.rows); });
+    }
+
+    /// Each column has its own accumulator. A strip of rows at a time keeps it in a register, and makes the sum
+    /// blocked. A strip's rows are spread over the tile, so that memory is read as a few long streams.
     static TENSOROPS_INLINE void reduce_columns(registers& r, cursor& at) {
-        const std::int64_t strip = at.t.columns <= 16 * simd_lanes ? at.t.rows : 4;
-        for (std::int64_t first = 0; first < at.t.rows; first += strip) {
-            const std::int64_t last = smaller(first + strip, at.t.rows);
-            across(at, at.t.columns, 0, false, [&]<int Width, bool Partial>() __attribute__((always_inline)) {
-                for_each_total([&]<int R>() __attribute__((always_inline)) {
-                    for (int u = 0; u < Width; ++u)
-                        total_of<R>(at.running)[u] =
-                            first == 0 ? reducer_at<R>::identity() : results_of<R>(at.t)[at.c / simd_lanes + u];
-                });
-                for (std::int64_t i = first; i < last; ++i) {
+        const std::int64_t gap = divide_up(at.t.rows, strip);
+        for (std::int64_t first = 0; first < gap; ++first) {
+            auto down = [&]<int Width, bool Partial>() __attribute__((always_inline)) {
+                reset<Width>(at);
+#pragma GCC unroll 2
+                for (std::int64_t i = first; i < at.t.rows; i += gap) {
                     at.seek(i);
                     step<1, 1, false>(r, at);
                     step<2, Width, Partial>(r, at);
                 }
                 for_each_total([&]<int R>() __attribute__((always_inline)) {
-                    for (int u = 0; u < Width; ++u)
-                        results_of<R>(at.t)[at.c / simd_lanes + u] = total_of<R>(at.running)[u];
+                    auto* results = results_of<R>(at.t) + static_cast<std::uint64_t>(at.c) / simd_lanes;
+                    const auto& total = total_of<R>(at.running);
+                    for_each_index<Width>([&]<int U>() __attribute__((always_inline)) {
+                        results[U] = first == 0 ? total[U] : reducer_at<R>::combine(results[U], total[U]);
+                    });
                 });
-            });
+            };
+            across(at, down, [] {});
         }
     }
 

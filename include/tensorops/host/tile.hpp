@@ -100,6 +100,11 @@ class tile_runner {
     static constexpr reach_by reach =
         sweep_type::uses(Operand) ? reach_of(Stage::operands::at[Operand], column) : reach_by::splat;
 
+    using tile_type = typename sweep_type::tile_type;
+    template <int Operand>
+    static constexpr bool is_store =
+        Stage::operands::at[Operand].is == operand_data::tag::store && sweep_type::uses(Operand);
+
     template <int Operand, reach_by Reach = reach<Operand>>
     struct staging {};
     template <int Operand>
@@ -139,61 +144,138 @@ class tile_runner {
                                      b, index, columns, held.elements + r * columns));
     }
 
+    static constexpr bool only_copies =
+        Stage::steps::size == 2 && Stage::operands::size == 2 && Stage::loops.reduced == 0 &&
+        Stage::operands::at[0].is == operand_data::tag::load && reach<0> == reach_by::loose &&
+        Stage::operands::at[0].type == Stage::operands::at[1].type && Stage::operands::at[0].type != dtype::boolean;
+
+    template <class F>
+    static TENSOROPS_INLINE void for_each_store(F f) {
+        for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (is_store<I>) f.template operator()<I>();
+        });
+    }
+
+    /// Short rows that follow one another in every operand are run as one.
+    static TENSOROPS_INLINE void join_rows([[maybe_unused]] tile_type& t) {
+        if constexpr (row >= 0 && Stage::loops.reduced == 0) {
+            bool joins = true;
+            for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+                constexpr operand_data operand = Stage::operands::at[I];
+                if constexpr (sweep_type::uses(I))
+                    joins &= reach<I> != reach_by::irregular &&
+                             t.at[I].pitch == (reach<I> == reach_by::splat ? 0 : t.columns * size_of(operand.type));
+            });
+            if (joins) t.columns *= std::exchange(t.rows, 1);
+        }
+    }
+
+    template <int I>
+    static TENSOROPS_INLINE void point_at(tile_type& t, const auto& p) {
+        t.at[I] = {reinterpret_cast<char*>(p.data), p.row_stride * std::int64_t{sizeof *p.data}};
+    }
+
 public:
-    static TENSOROPS_INLINE void run(const typename Stage::binding& b, const loop_index<Stage>& index,
-                                     typename sweep_type::tile_type& t) {
+    /// For a tile that is known to need neither staging nor streaming.
+    static TENSOROPS_INLINE void run_unstaged(const typename Stage::binding& b, tile_type& t) {
+        for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (sweep_type::uses(I)) point_at<I>(t, plane_of<I>(b, {}));
+        });
+        join_rows(t);
+        sweep_type::run(t);
+    }
+
+    static TENSOROPS_INLINE void run(const typename Stage::binding& b, const loop_index<Stage>& index, tile_type& t) {
         all_staging<std::make_integer_sequence<int, Stage::operands::size>> buffers;
-        const bool streams = t.streams;
+        const std::int64_t rows = t.rows;
+        const std::int64_t columns = t.columns;
+        const bool prefetches = t.prefetches;
+        if constexpr (only_copies) {
+            // Where the rows are written in order anyway, a buffer between would gain nothing.
+            const auto to = plane_of<1>(b, index);
+            const auto from = plane_of<0>(b, index);
+            if (!t.streams && to.row_stride == columns && from.column_stride != 1)
+                return copy_plane(to, {from.data, from.row_stride, from.column_stride}, rows, columns, prefetches);
+        }
         for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
             constexpr operand_data operand = Stage::operands::at[I];
-            using T = element_of<operand.type>;
             [[maybe_unused]] staging<I>& held = buffers;
             if constexpr (reach<I> == reach_by::irregular) {
-                locate_rows<I>(b, index, t.rows, t.columns, held);
-                t.at[I] = {reinterpret_cast<char*>(held.rows), 0};
-            } else if constexpr (sweep_type::uses(I) && operand.is != operand_data::tag::produced) {
-                plane<T> p = plane_of<I>(b, index);
+                locate_rows<I>(b, index, rows, columns, held);
+                t.at[I] = {reinterpret_cast<char*>(held.rows), sizeof held.rows[0]};
+            } else if constexpr ((sweep_type::uses(I) || sweep_type::prefetches(I)) &&
+                                 operand.is != operand_data::tag::produced) {
+                auto p = plane_of<I>(b, index);
                 if constexpr (reach<I> == reach_by::loose) {
-                    if (p.column_stride != 1 && t.columns != 1) {
-                        const bool repeats = p.row_stride == 0 && operand.is == operand_data::tag::load;
-                        const plane<T> dense{held.elements, repeats ? 0 : t.columns, 1};
-                        if constexpr (operand.is == operand_data::tag::load)
-                            copy_plane<T>(dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : t.rows,
-                                          t.columns);
-                        else
+                    if (p.column_stride != 1 && columns != 1) {
+                        const bool repeats = p.row_stride == 0 && !is_store<I>;
+                        const decltype(p) dense{held.elements, repeats ? 0 : columns, 1};
+                        if constexpr (is_store<I>)
                             t.streams = false;
+                        else
+                            copy_plane(dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : rows, columns,
+                                       prefetches);
+                        if (!repeats) t.prefetches = false;
                         p = dense;
                     }
                 }
-                t.at[I] = {reinterpret_cast<char*>(p.data), p.row_stride * std::int64_t{sizeof(T)}};
+                point_at<I>(t, p);
             }
         });
-        sweep_type::run(t);
-        t.streams = streams;
-        for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
-            if constexpr (reach<I> == reach_by::loose && Stage::operands::at[I].is == operand_data::tag::store) {
+        join_rows(t);
+
+        if constexpr (sweep_type::can_stream)
+            t.streams ? run_streaming(t) : sweep_type::run(t);
+        else
+            sweep_type::run(t);
+        for_each_store([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (reach<I> == reach_by::loose) {
                 const auto p = plane_of<I>(b, index);
-                if (p.column_stride != 1 && t.columns != 1)
-                    copy_plane(p, {static_cast<staging<I>&>(buffers).elements, t.columns, 1}, t.rows, t.columns);
+                if (p.column_stride != 1 && columns != 1)
+                    copy_plane(p, {static_cast<staging<I>&>(buffers).elements, columns, 1}, rows, columns);
             }
         });
     }
-};
 
-/// Whether a call moves too much data for the caches, so that its stores should bypass them.
-template <class Stage>
-TENSOROPS_INLINE bool should_stream(const typename Stage::binding& b) {
-    constexpr std::int64_t cache_bytes = 24 << 20;
-    constexpr std::int64_t bytes_per_element = [] {
-        std::int64_t bytes = 0;
+private:
+    /// Only whole cache lines are streamed: a line that is written both ways goes to memory twice, and stalls. So a
+    /// long row that is not aligned is run in three parts, and a short one is not streamed.
+    static TENSOROPS_INLINE void run_streaming(tile_type& t) {
+        auto misalignment = [&](std::int64_t from, std::int64_t to, bool of_rows) {
+            std::uintptr_t bits = 0;
+            for_each_store([&]<int I>() __attribute__((always_inline)) {
+                constexpr std::int64_t size = size_of(Stage::operands::at[I].type);
+                const auto start = reinterpret_cast<std::uintptr_t>(t.at[I].data);
+                bits |= (start + from * size) | (start + to * size) | (of_rows ? t.at[I].pitch : 0);
+            });
+            return bits % 64;
+        };
+        const std::int64_t columns = t.columns;
+        t.streams = misalignment(0, columns, t.rows > 1) == 0;
+        if (t.streams || columns < 1024) return sweep_type::run(t);
+        for (std::int64_t rows = std::exchange(t.rows, 1); rows != 0; --rows) {
+            std::int64_t head = 0;
+            for_each_store([&]<int I>() __attribute__((always_inline)) {
+                head = larger<std::int64_t>(head, (0 - reinterpret_cast<std::uintptr_t>(t.at[I].data)) % 64 /
+                                                      size_of(Stage::operands::at[I].type));
+            });
+            const std::int64_t cuts[] = {0, head, columns - (columns - head) % (64 / narrowest_store), columns};
+            for (int part = 0; part < 3; ++part) {
+                t.first_column = cuts[part], t.columns = cuts[part + 1];
+                t.streams = part == 1 && misalignment(cuts[1], cuts[2], false) == 0;
+                sweep_type::run(t);
+            }
+            for (tile_entry& entry : t.at) entry.data += entry.pitch;
+        }
+    }
+
+    static constexpr int narrowest_store = [] {
+        int size = 8;
         for (const operand_data& operand : Stage::operands::all())
-            if (operand.moves == (1U << Stage::rank) - 1 ||
-                (Stage::loops.reduced != 0 && operand.moves >> Stage::loops.kept != 0 && (operand.moves & 1) != 0))
-                bytes += size_of(operand.type);
-        return larger<std::int64_t>(bytes, 1);
+            if (operand.is == operand_data::tag::store) size = smaller(size, size_of(operand.type));
+        return size;
     }();
-    return loop_product<Stage, 0, Stage::rank>(b) > cache_bytes / bytes_per_element;
-}
+};
 
 } // namespace TENSOROPS_ABI
 } // namespace tensorops::detail

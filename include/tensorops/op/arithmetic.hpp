@@ -1,7 +1,7 @@
 // Arithmetic on values. Integers wrap, and dividing one by 0 gives 0.
 #pragma once
 
-#include <tensorops/op/pointwise.hpp>
+#include <tensorops/op/divide.hpp>
 
 namespace tensorops {
 
@@ -28,15 +28,6 @@ struct mul : detail::cheap_op<mul, 2, detail::integer_rule::multiply> {
     template <class V>
     static constexpr V compute(V a, V b) {
         return detail::multiply(a, b);
-    }
-};
-
-struct div : detail::pointwise_op<div, 2> {
-    static constexpr auto on_integers = detail::integer_rule::divide;
-    static constexpr std::string_view name() { return "div"; }
-    template <class V>
-    static constexpr V compute(V a, V b) {
-        return detail::divide(a, b);
     }
 };
 
@@ -99,13 +90,6 @@ template <class A, class B>
     requires detail::value_operands<A, B>
 constexpr value operator*(const A& a, const B& b) {
     return tensorops::apply(op::mul{}, a, b);
-}
-
-/// On integers, truncates.
-template <class A, class B>
-    requires detail::value_operands<A, B>
-constexpr value operator/(const A& a, const B& b) {
-    return tensorops::apply(op::div{}, a, b);
 }
 
 template <detail::a_value V>
