@@ -20,11 +20,17 @@ TENSOROPS_INLINE call<Traced> make_call(Out& out, const Arguments&... arguments)
     return c;
 }
 
+/// The dims go through plain integers. nvcc spells a type for the host compiler as it was first written, and cannot
+/// spell a `dim` that was computed from a trace.
+template <class Executor, dtype Type, std::int64_t... Min, std::int64_t... Max>
+auto find_owner(std::integer_sequence<std::int64_t, Min...>, std::integer_sequence<std::int64_t, Max...>) ->
+    typename backend<Executor>::template owner<element_of<Type>, dim{Min, Max}...>;
+
 template <int Result, class Executor, class Traced, int... Axis>
 auto make_result(const Executor& executor, call<Traced>& c, std::integer_sequence<int, Axis...> /*axes*/) {
-    using owner =
-        typename backend<Executor>::template owner<element_of<Traced::graph.nodes[Traced::graph.results[Result]].type>,
-                                                   result_bounds(Traced::graph, Result, Axis)...>;
+    using owner = decltype(find_owner<Executor, Traced::graph.nodes[Traced::graph.results[Result]].type>(
+        std::integer_sequence<std::int64_t, result_bounds(Traced::graph, Result, Axis).min...>{},
+        std::integer_sequence<std::int64_t, result_bounds(Traced::graph, Result, Axis).max...>{}));
     [[maybe_unused]] constexpr int first = result_facts(Traced::graph, Result);
     auto made = backend<Executor>::template make<owner>(executor, {c.facts[first + Axis]...});
     c.template set_output<Result>(made);
