@@ -22,10 +22,18 @@ if(TENSOROPS_OPENMP AND NOT TENSOROPS_GPU)
     target_link_options(tensorops_development INTERFACE -fopenmp)
 endif()
 
+# Tests and examples with "bench" in their path need Google Benchmark, whose header crashes Debian's hipcc.
+if(NOT CMAKE_CXX_COMPILER MATCHES "hipcc" AND NOT CMAKE_CROSSCOMPILING)
+    find_library(TENSOROPS_GOOGLE_BENCHMARK benchmark)
+endif()
+
 # Sets `result` to the files that match `pattern` and the filter, as paths from the project's root.
 function(tensorops_find_sources result pattern)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${pattern})
     list(FILTER sources INCLUDE REGEX "${TENSOROPS_TEST_FILTER}")
+    if(NOT TENSOROPS_GOOGLE_BENCHMARK)
+        list(FILTER sources EXCLUDE REGEX "bench")
+    endif()
     if(TENSOROPS_GPU)
         list(FILTER sources INCLUDE REGEX "/gpu/|^tests/op/")
     else()
@@ -48,6 +56,9 @@ function(tensorops_add_program result source)
     endif()
     add_executable(${target} ${file})
     target_link_libraries(${target} PRIVATE tensorops_development)
+    if(source MATCHES "bench")
+        target_link_libraries(${target} PRIVATE ${TENSOROPS_GOOGLE_BENCHMARK})
+    endif()
     set_target_properties(${target} PROPERTIES
                           OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
     set(${result} ${target} PARENT_SCOPE)

@@ -1,9 +1,9 @@
 # The target header_check: each host header compiles alone, and all of them link twice into one program.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX "^tensorops/gpu[./]")
+list(FILTER headers EXCLUDE REGEX "/gpu[./]")
 
 add_executable(header_check EXCLUDE_FROM_ALL)
-target_link_libraries(header_check PRIVATE tensorops_development)
+target_link_libraries(header_check PRIVATE tensorops_development benchmark)
 
 function(tensorops_add_header_check name content)
     file(GENERATE OUTPUT header_checks/${name}.cpp CONTENT "${content}")

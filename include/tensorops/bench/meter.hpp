@@ -1,0 +1,63 @@
+// What a benchmark needs of an executor, and the two limits of a machine that make its roofline.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+namespace tensorops {
+
+namespace detail {
+
+/// Each executor specialises it, with:
+///
+/// - `place(executor, tensor)`: a host tensor, moved or copied to the executor's memory;
+/// - `seconds(executor, f)`: how long the work that `f()` starts takes to finish;
+/// - `identity(executor)`: a number that is equal for executors with the same roofline;
+/// - `uncached_bytes()`: a size several times that of the last cache;
+/// - `stream_rate(executor, bytes)` and `flop_rate(executor)`, measured;
+/// - `evictor(executor)`, whose call empties the caches.
+template <class Executor>
+struct meter;
+
+/// The highest rate of `pass(n)`, which does n times `amount`. It first finds an n that a clock can time.
+template <class Executor, class Pass>
+double best_rate(const Executor& executor, double amount, const Pass& pass) {
+    constexpr double long_enough = 2e-3;
+    std::int64_t repeats = 1;
+    const auto time = [&] { return meter<Executor>::seconds(executor, [&] { pass(repeats); }); };
+    double best = time();
+    for (; best < long_enough; best = time()) repeats *= 2;
+    for (int trial = 0; trial < 6; ++trial) best = std::min(best, time());
+    return amount * static_cast<double>(repeats) / best;
+}
+
+} // namespace detail
+
+namespace bench {
+
+/// Bytes read plus bytes written per second: the best that plain reads or copies reach on a buffer of `footprint`
+/// bytes, by default one too large for any cache. Each figure is measured once in a process.
+template <class Executor>
+double bandwidth(const Executor& executor, std::int64_t footprint = INT64_MAX) {
+    using meter = detail::meter<Executor>;
+    static std::map<std::pair<int, std::int64_t>, double> measured;
+    constexpr std::int64_t page = 4096;
+    const std::int64_t bytes = std::clamp(footprint, 4 * page, meter::uncached_bytes()) / page * page;
+    double& rate = measured[{meter::identity(executor), bytes}];
+    if (rate == 0) rate = meter::stream_rate(executor, bytes);
+    return rate;
+}
+
+/// The f32 operations per second that independent multiply-adds reach. It is measured once in a process.
+template <class Executor>
+double peak_flops(const Executor& executor) {
+    static std::map<int, double> measured;
+    double& rate = measured[detail::meter<Executor>::identity(executor)];
+    if (rate == 0) rate = detail::meter<Executor>::flop_rate(executor);
+    return rate;
+}
+
+} // namespace bench
+} // namespace tensorops
