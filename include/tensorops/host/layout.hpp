@@ -65,7 +65,7 @@ struct host_layout {
     static constexpr bool is_bulk(const operand_data& operand) {
         const reach_by reach = reach_of(operand, column);
         return operand.is == operand_data::tag::load && (reach == reach_by::direct || reach == reach_by::loose) &&
-               (row < 0 || (operand.moves >> row & 1) != 0 || Stage::dims::at[larger(row, 0)].max == 1);
+               (row < 0 || (operand.moves >> larger(row, 0) & 1) != 0 || Stage::dims::at[larger(row, 0)].max == 1);
     }
     /// The bytes that are read and written for each element of the loops.
     static constexpr std::int64_t element_bytes = [] {
