@@ -9,7 +9,8 @@ namespace tensorops::detail {
 ///
 /// - `lives_in`, and `owner<T, E...>`: its memory, and the tensor that `run` returns;
 /// - `resolve(executor)`: the executor with its defaults filled in, which later members get;
-/// - `make<Owner>(executor, extents)` and `allocate(executor, bytes)`, giving a `buffer` with `data()`;
+/// - `make<Owner>(executor, extents)`, and workspaces with `data()`: `allocate(executor, bytes)` for one call, and
+///   `buffer(bytes)` for a prepared one;
 /// - `needs_scratch<Stage>`, and where that is true `scratch_bytes<Stage>(executor, binding)`;
 /// - `checks_indices_first`, and where that is true `check_indices<Stage, Given>(binding)`;
 /// - `run<Stage>(executor, binding, scratch)` and `describe<Stage>(executor, binding)`.

@@ -112,7 +112,7 @@ private:
     void make_ready(Launcher /*launcher*/, const call& c) const {
         Launcher::check_buffers(c);
         if (const std::int64_t needed = Launcher::bytes_needed(executor_, c); needed > bytes_) {
-            workspace_ = base::allocate(executor_, needed);
+            workspace_ = typename base::buffer(needed);
             bytes_ = needed;
         }
     }
