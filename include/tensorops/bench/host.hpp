@@ -33,9 +33,9 @@ inline void copy_half(std::uint32_t* words, std::int64_t count) {
 }
 
 /// A buffer of which each thread streams through its own part.
-class stream_buffer {
+class streamed_memory {
 public:
-    stream_buffer(host executor, std::int64_t bytes)
+    streamed_memory(host executor, std::int64_t bytes)
         : threads_(backend<host>::resolve(executor).threads),
           part_(larger<std::int64_t>(bytes / threads_ / 1024, 1) * 256), words_(uninitialized{}, {threads_ * part_}) {
         // Untouched pages would all be one page of zeros.
@@ -80,7 +80,7 @@ struct meter<host> {
     }
 
     static double stream_rate(host executor, std::int64_t bytes) {
-        stream_buffer buffer(executor, bytes);
+        streamed_memory buffer(executor, bytes);
         double best = 0;
         for (const auto stream : {&read_streams<0>, &read_streams<0, 1, 2, 3>, &copy_half})
             best = larger(best, best_rate(executor, buffer.bytes(), [&](std::int64_t n) { buffer.pass(n, stream); }));
@@ -106,7 +106,7 @@ struct meter<host> {
         void operator()() { buffer_.pass(1, &read_streams<0, 1, 2, 3>); }
 
     private:
-        stream_buffer buffer_;
+        streamed_memory buffer_;
     };
 };
 

@@ -136,6 +136,16 @@ auto find_checked() {
         return std::type_identity<Given>{};
 }
 
+/// Whether a generated argument decides a shape. Each argument stands for `counts` of the function's.
+constexpr bool any_decides_shape(const graph_view& g, std::initializer_list<bool> generated,
+                                 std::initializer_list<int> counts) {
+    int number = 0;
+    for (std::size_t i = 0; i < counts.size(); ++i)
+        for (int k = 0; k < counts.begin()[i]; ++k)
+            if (g.arguments[number++].decides_shape && generated.begin()[i]) return true;
+    return false;
+}
+
 /// The arguments of `F` at one point of a sweep, as a tuple. It refers to the tensors among `given`.
 template <class F, class Executor, class... Given>
 auto make_inputs(const Executor& executor, const random_settings& settings, [[maybe_unused]] int point,
@@ -149,12 +159,8 @@ auto make_inputs(const Executor& executor, const random_settings& settings, [[ma
             return error_of<check>{};
         } else {
             static_assert(
-                [] {
-                    [[maybe_unused]] int i = 0;
-                    return (!(traced::graph.arguments[std::exchange(i, i + parameter_of<Made>::count)].decides_shape &&
-                              bench_argument<Given>::is_generated) &&
-                            ...);
-                }(),
+                !any_decides_shape(traced::graph, {bench_argument<Given>::is_generated...},
+                                   {parameter_of<Made>::count...}),
                 "tensorops: an argument that decides a shape cannot be random; pass a number, a view or a tensor");
             call<traced> c{};
             c.set_inputs(made...);

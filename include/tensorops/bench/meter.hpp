@@ -21,16 +21,21 @@ namespace detail {
 template <class Executor>
 struct meter;
 
-/// The highest rate of `pass(n)`, which does n times `amount`. It first finds an n that a clock can time.
+/// The highest rate of `pass(n)`, which does n times `amount`. It raises n until a clock can time it.
 template <class Executor, class Pass>
 double best_rate(const Executor& executor, double amount, const Pass& pass) {
     constexpr double long_enough = 2e-3;
     std::int64_t repeats = 1;
-    const auto time = [&] { return meter<Executor>::seconds(executor, [&] { pass(repeats); }); };
-    double best = time();
-    for (; best < long_enough; best = time()) repeats *= 2;
-    for (int trial = 0; trial < 6; ++trial) best = std::min(best, time());
-    return amount * static_cast<double>(repeats) / best;
+    double best = 0;
+    // A slow first pass, or one that was interrupted, must not make n look large enough.
+    for (int trials = 0; trials < 7;) {
+        const double seconds = meter<Executor>::seconds(executor, [&] { pass(repeats); });
+        if (seconds < long_enough)
+            repeats *= 2, trials = 0;
+        else
+            best = std::max(best, amount * static_cast<double>(repeats) / seconds), ++trials;
+    }
+    return best;
 }
 
 } // namespace detail
