@@ -37,7 +37,9 @@ public:
     }
     host_buffer(host_buffer&& other) noexcept : data_(std::exchange(other.data_, nullptr)) {}
     host_buffer& operator=(host_buffer&& other) noexcept {
-        std::swap(data_, other.data_);
+        // The source keeps its extents, so it must not be left with a buffer of another size.
+        host_buffer taken(std::move(other));
+        std::swap(data_, taken.data_);
         return *this;
     }
     host_buffer(const host_buffer&) = delete;
