@@ -123,6 +123,8 @@ private:
             for (int k = 0; k < from.rank; ++k)
                 from.at[k] = g_.symbols.multiply(at.at[at.rank - from.rank + k], g_.symbols.unequal(from.at[k], 1));
             operands[i] = {&g_, read(input, from)};
+            if (const dtype as = g_.edges[n.inputs.first + i].as; as != g_.nodes[input].type)
+                operands[i] = wrapped(operands[i], as);
         }
         const extent result = apply_rule(n.op->on_integers, operands[0], operands[1], operands[2]);
         return wrapped(result, n.type).symbol;
