@@ -131,8 +131,6 @@ private:
 template <class Op>
 constexpr value apply(const Op& op, values inputs) {
     static_assert(operation<Op>, "tensorops: an op needs a static `kind` and a static `name()`");
-    static_assert(Op::kind != kind::builtin,
-                  "tensorops: a builtin marks a place in a program and cannot be applied or computed");
     using detail::role;
     detail::list<detail::attribute> attributes;
     detail::symbol_table* const symbolic = detail::flatten(op, attributes);
@@ -140,6 +138,7 @@ constexpr value apply(const Op& op, values inputs) {
     if (call.failed()) return call.placeholder();
 
     const check_shapes check{call.in, op};
+    if constexpr (Op::kind == kind::builtin) check.require(false, detail::builtin_refusal);
     if (inputs.size() > detail::max_inputs) check.has(0, detail::max_inputs);
     shape out;
     if constexpr (Op::kind != kind::composite || requires { op.compute_shape(call.in); })

@@ -7,13 +7,15 @@ namespace tensorops {
 
 namespace detail {
 
+inline constexpr char builtin_refusal[] = "it is a builtin, which marks a place in a program and cannot be computed";
+
 template <class Self>
 struct builtin_op {
     static constexpr auto kind = tensorops::kind::builtin;
 
     template <class... Arguments>
     [[noreturn]] void compute(const Arguments&... /*arguments*/) const {
-        refuse<unimplemented>(Self::name(), "it is a builtin, which marks a place in a program and cannot be computed");
+        refuse<unimplemented>(Self::name(), builtin_refusal);
     }
 };
 

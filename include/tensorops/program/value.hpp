@@ -10,6 +10,8 @@ class value;
 
 namespace detail {
 constexpr value value_of(const extent& number);
+/// Not constexpr, so that the compiler shows its name where there is no trace to hold a message.
+inline void a_value_cannot_decide_a_branch_use_where() {}
 } // namespace detail
 
 /// A tensor inside a function: a handle to a node of the trace, or a C++ number that has not met one yet.
@@ -57,11 +59,13 @@ public:
         return shape().extent(axis);
     }
 
-    template <class Bool>
-        requires std::same_as<Bool, bool>
+    /// Only to say that `if` cannot branch on a value.
+    template <std::same_as<bool> Bool>
     constexpr explicit operator Bool() const {
-        static_assert(sizeof(Bool) == 0,
-                      "tensorops: a value is known only at run time, so `if` cannot branch on it; use where(c, a, b)");
+        if (id < 0 || !graph->has_parameters)
+            detail::a_value_cannot_decide_a_branch_use_where();
+        else if (graph->failure.size == 0)
+            graph->failure << "a value is known only at run time, so `if` cannot branch on it; use where(c, a, b)";
         return false;
     }
 
