@@ -70,6 +70,15 @@ __global__ void broadcast(int* out) {
     out[threadIdx.x] = shared;
 }
 
+template <class T>
+__device__ T* shared_array() {
+    __shared__ T elements[4];
+    return elements;
+}
+__global__ void compare_shared_arrays(int* out) {
+    out[threadIdx.x] = shared_array<int>() != static_cast<void*>(shared_array<char>());
+}
+
 __global__ void write_nothing(int* /*out*/) {}
 __global__ void write_one(int* out) { *out = 1; }
 
@@ -94,6 +103,10 @@ TEST_CASE("a missing barrier gives a wrong result in one of the two orders, even
         CHECK((run_block(broadcast<threads - 1, false>) == sevens) == reversed);
     }
     emulator::settings().reversed = was_reversed;
+}
+
+TEST_CASE("each instance of a template has shared memory of its own") {
+    CHECK(run_block(compare_shared_arrays) == tabulate([](int) { return 1; }));
 }
 
 TEST_CASE("fresh device memory is poisoned") {

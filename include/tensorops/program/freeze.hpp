@@ -1,6 +1,7 @@
 // Turns what a constexpr pass computes into a constant, and constants into types.
 #pragma once
 
+#include <tensorops/core/config.hpp>
 #include <tensorops/core/list.hpp>
 
 #include <utility>
@@ -46,7 +47,7 @@ template <class T, class Holder, auto Member, int First = 0, int Count = (Holder
 using table_of = decltype(find_table<T, Holder, Member, First>(std::make_integer_sequence<int, Count>{}));
 
 template <class T, class Table, int First, int... I>
-auto find_part(std::integer_sequence<int, I...>) -> table<T, Table::at[First + I]...>;
+TENSOROPS_HOST_DEVICE auto find_part(std::integer_sequence<int, I...>) -> table<T, Table::at[First + I]...>;
 
 template <class T, class Table, int First, int Count>
 using part_of = decltype(find_part<T, Table, First>(std::make_integer_sequence<int, Count>{}));

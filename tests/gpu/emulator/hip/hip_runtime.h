@@ -8,14 +8,14 @@
 #include <algorithm>
 #include <cstring>
 
-#define __global__
-#define __device__
+// AddressSanitizer checks the __shared__ variables of a template only if the function's linkage is internal.
+#define __global__ __attribute__((internal_linkage))
+#define __device__ __attribute__((internal_linkage))
 #define __host__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
-// One block runs at a time, so it can have the only copy. AddressSanitizer checks a template's static variable only if
-// its linkage is internal.
-#define __shared__ static __attribute__((internal_linkage, section(".emulated_shared")))
+// One block runs at a time, so it can have the only copy.
+#define __shared__ static __attribute__((section(".emulated_shared")))
 
 // rocPRIM chooses its cross-lane instructions by these.
 #define __AMDGCN_WAVEFRONT_SIZE TENSOROPS_EMULATED_WAVE
