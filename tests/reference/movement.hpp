@@ -5,8 +5,14 @@
 
 namespace reference {
 
-/// Every dim means itself, and none is inferred.
-inline array reshape(const array& x, const index& dims) {
+struct reshape_options {
+    bool allow_zero = false;
+};
+
+/// No dim is inferred.
+inline array reshape(const array& x, index dims, reshape_options options = {}) {
+    for (std::size_t k = 0; k < dims.size(); ++k)
+        if (dims[k] == 0 && !options.allow_zero) dims[k] = x.extent(static_cast<int>(k));
     require(product(dims) == product(x.extents), "the sizes differ");
     array result = x;
     result.extents = dims;
@@ -47,7 +53,7 @@ inline array take(const array& x, std::int64_t axis, const index& positions, num
             }};
 }
 
-inline array slice(const array& x, std::int64_t axis, std::int64_t begin, std::int64_t end, std::int64_t step = 1) {
+inline array slice(const array& x, std::int64_t axis, std::int64_t begin, std::int64_t end, std::int64_t step) {
     const std::int64_t n = x.extent(axis);
     if (begin < 0) begin += n;
     if (end < 0) end += n;
@@ -60,7 +66,13 @@ inline array slice(const array& x, std::int64_t axis, std::int64_t begin, std::i
     return take(x, axis, positions);
 }
 
-inline array concat(const array& a, const array& b, std::int64_t axis) {
+inline array slice(const array& x, std::int64_t axis, const array& begin, const array& end) {
+    return slice(x, axis, std::llround(begin[{}].value), std::llround(end[{}].value), 1);
+}
+
+inline array concat(const std::pair<array, array>& parts, std::int64_t axis) {
+    const array& a = parts.first;
+    const array& b = parts.second;
     const int k = a.axis(axis);
     const dtype type = promoted({&a, &b});
     require(a.rank() == b.rank(), "the ranks differ");
@@ -80,12 +92,58 @@ inline array gather(const array& x, const array& indices, std::int64_t axis) {
     index positions;
     for (const number each : indices.elements) {
         const auto i = static_cast<std::int64_t>(each.value);
-        require(-n <= i && i < n, "an index is out of range");
+        if (i < -n || i >= n) throw std::out_of_range("gather");
         positions.push_back(i < 0 ? i + n : i);
     }
     array result = take(x, axis, positions);
     const auto place = result.extents.erase(result.extents.begin() + x.axis(axis));
     result.extents.insert(place, indices.extents.begin(), indices.extents.end());
+    return result;
+}
+
+enum class padding : std::uint8_t { constant, edge, reflect, wrap };
+
+inline array pad(const array& x, std::int64_t axis, int before, int after, padding mode, double constant) {
+    const std::int64_t n = x.extent(axis);
+    require(n > 0 || mode == padding::constant || before + after == 0, "there is nothing to pad with");
+    index positions;
+    for (std::int64_t i = -before; i < n + after; ++i) {
+        std::int64_t from = i;
+        while (from < 0 || from >= n) {
+            if (mode == padding::constant) break;
+            if (mode == padding::edge || n == 1)
+                from = from < 0 ? 0 : n - 1;
+            else if (mode == padding::reflect)
+                from = from < 0 ? -from : 2 * (n - 1) - from;
+            else
+                from += from < 0 ? n : -n;
+        }
+        positions.push_back(from < 0 || from >= n ? -1 : from);
+    }
+    return take(x, axis, positions, {constant});
+}
+
+/// Keeps what is on or above diagonal `k` of the last two axes.
+inline array trilu(const array& x, const array& k) {
+    return {x.type, x.extents, [&](const index& at) {
+                return static_cast<double>(at.back() - at[at.size() - 2]) >= k[{}].value ? x[at] : number{};
+            }};
+}
+
+/// The updates replace their elements in order, or are added to them.
+inline array scatter_elements(const array& x, const array& indices, const array& updates, std::int64_t axis,
+                              bool adds) {
+    const int k = x.axis(axis);
+    array result = x;
+    for_each_index(indices.extents, [&](const index& at) {
+        std::int64_t flat = 0;
+        for (int j = 0; j < x.rank(); ++j) {
+            const std::int64_t position = j == k ? std::llround(indices[at].value) : at[j];
+            flat = flat * x.extents[j] + (position < 0 ? position + x.extents[j] : position);
+        }
+        number& element = result.elements.at(flat);
+        element = adds ? add(element, updates[at], x.type) : updates[at];
+    });
     return result;
 }
 

@@ -96,7 +96,8 @@ inline array cumsum(const array& x, std::int64_t axis) {
             }};
 }
 
-inline array softmax(const array& x, std::int64_t axis) {
+inline array softmax(const array& given, std::int64_t axis) {
+    const array x = is_floating(given.type) ? given : convert(given, dtype::f32);
     const array e = exp(x - reduce_max(x, {axis}));
     return e / reduce_sum(e, {axis});
 }
@@ -113,7 +114,8 @@ inline array matmul(const array& a, const array& b) {
                                       {right.extents.begin(), right.extents.end() - 2});
     extents.insert(extents.end(), {left.extent(-2), right.extent(-1)});
 
-    const dtype type = promoted({&a, &b});
+    const bool bytes = is_integer(a.type) && is_integer(b.type) && size_of(a.type) + size_of(b.type) == 2;
+    const dtype type = bytes ? dtype::i32 : common_type(a.type, b.type);
     array result(type, extents, [&](const index& at) {
         numbers terms;
         index in_left = at;
