@@ -10,44 +10,70 @@ namespace detail {
 
 /// One application of an op. All that does not depend on the op's type is here, so that it is compiled once.
 class application {
+    value place_;
+
 public:
-    constexpr application(values inputs, const list<attribute>& attributes, symbol_table* of_attributes)
-        : place_(meeting_place(inputs, of_attributes)), g(*place_.graph), shapes_(new shape[inputs.size() + 1]),
-          in(shapes_, inputs.size(), &g, &read_input) {
-        int few[2]{};
-        int* ids = inputs.size() <= 2 ? few : new int[inputs.size()];
-        for (int i = 0; i < inputs.size(); ++i) shapes_[i] = g.shape_of(ids[i] = node_in(g, inputs.begin()[i]));
-        n.inputs = g.inputs = {g.edges.size, inputs.size()};
-        for (int i = 0; i < inputs.size(); ++i) g.edges.add({ids[i], shapes_[i].type});
-        if (inputs.size() > 2) delete[] ids;
+    graph& g;
+    node n;
+    shapes in{nullptr, 0};
+
+    constexpr application(const op_info* op, const value* inputs, int count, const list<attribute>& attributes,
+                          symbol_table* of_attributes)
+        : place_(meeting_place(inputs, count, of_attributes)), g(*place_.graph), n{op}, key_(op->hash) {
+        n.inputs = g.inputs = {g.edges.size, count};
+        // The edges are reserved first, because bringing in constants from another graph adds more.
+        for (int i = 0; i < count; ++i) g.edges.add({});
+        for (int i = 0; i < count; ++i) {
+            const int id = inputs[i].graph == &g ? inputs[i].id : node_in(g, inputs[i]);
+            g.edges.items[n.inputs.first + i] = {id, g.nodes.items[id].type};
+            key_ = (key_ * 31 + static_cast<unsigned>(g.nodes.items[id].extents)) * 31 +
+                   static_cast<unsigned>(g.nodes.items[id].type);
+        }
         n.attributes = {g.attributes.size, attributes.size};
-        for (int i = 0; i < attributes.size; ++i) g.attributes.add(attributes.items[i]);
-        n.rules.first = g.index_rules.size;
+        for (int i = 0; i < attributes.size; ++i)
+            g.attributes.add(attributes.items[i]), key_ = mix(key_, attributes.items[i].bits);
     }
     application(const application&) = delete;
     application& operator=(const application&) = delete;
     constexpr ~application() { delete[] shapes_; }
 
-private:
-    value place_;
+    /// If the op was applied before to inputs of the same shapes, takes over what its rules gave then. Large functions
+    /// repeat themselves, and this is what keeps them within a compiler's limit on constant evaluation.
+    constexpr bool follow_precedent() {
+        const int known = g.precedents[key_ * 0x9e3779b97f4a7c15U >> 56] - 1;
+        if (known < 0) return false;
+        node earlier = g.nodes.items[known];
+        if (earlier.inputs.count != n.inputs.count || !same_key(earlier.op, n.op) ||
+            (n.attributes.count + earlier.attributes.count != 0 && !same_attributes(g, earlier, n)))
+            return false;
+        const edge* before = g.edges.items + earlier.inputs.first;
+        edge* now = g.edges.items + n.inputs.first;
+        for (int i = 0; i < n.inputs.count; ++i) {
+            const node &a = g.nodes.items[before[i].node], &b = g.nodes.items[now[i].node];
+            if (a.extents != b.extents || a.type != b.type || a.is_number != b.is_number) return false;
+        }
+        for (int i = 0; i < n.inputs.count; ++i) now[i].as = before[i].as;
+        g.attributes.size = n.attributes.first;
+        earlier.inputs = n.inputs, earlier.latest_user = 0, n = earlier;
+        return true;
+    }
 
-public:
-    graph& g;
-
-private:
-    shape* shapes_;
-
-public:
-    shapes in;
-    node n;
+    /// Makes `in`, for the op's rules.
+    constexpr void gather_shapes() {
+        shapes_ = new shape[n.inputs.count + 1];
+        for (int i = 0; i < n.inputs.count; ++i) shapes_[i] = g.shape_of(g.edges.items[n.inputs.first + i].node);
+        in = shapes(shapes_, n.inputs.count, &g, &read_input);
+        n.rules.first = g.index_rules.size;
+        g.saw_elements = false;
+    }
 
     constexpr bool failed() const { return g.failure.size != 0; }
     /// What stands in for the result after a failure, so that the trace can run to its end and report it.
-    constexpr value placeholder() { return {&g, in.size() != 0 ? input(0).node : node_in(g, value{})}; }
+    constexpr value placeholder() { return {&g, n.inputs.count != 0 ? input(0).node : node_in(g, value{})}; }
     constexpr edge& input(int i) { return g.edges.items[n.inputs.first + i]; }
 
-    constexpr void declare(const op_info* op, role is, const shape& out) {
-        n.op = op, n.is = is, n.type = out.type, n.is_number = out.is_number && out.symbols.rank == 0;
+    constexpr void declare(role is, const shape& out) {
+        n.is = is, n.type = out.type, n.is_number = out.is_number && out.symbols.rank == 0;
         const int first = in.size() != 0 ? g.nodes.items[input(0).node].extents : 0;
         n.extents = g.boxes.boxes.items[first] == out.symbols ? first : g.boxes.intern(out.symbols);
     }
@@ -82,6 +108,7 @@ public:
     /// Decides at compile time the rules whose indices are literals, and keeps the others for the executor.
     constexpr void settle_rules(const check_shapes& check) {
         int kept = n.rules.first;
+        g.saw_elements = true;
         for (int i = n.rules.first; i < g.index_rules.size; ++i) {
             const index_rule rule = g.index_rules[i];
             const node indices = g.nodes[input(rule.input).node];
@@ -106,11 +133,20 @@ public:
         n.rules.count = kept - n.rules.first;
     }
 
-    constexpr value result(int id) { return {&g, n.type >= dtype::f16 ? id : fold(g, id)}; }
+    /// Adds the node, unless it has an equal. With `is_new`, its rules have just run, and can be a precedent if they
+    /// looked only at shapes.
+    constexpr value result(bool is_new) {
+        int id = find_node(g, n);
+        if (id < 0) id = add_node(g, n);
+        if (is_new && !g.saw_elements && n.inputs.count == in.size())
+            g.precedents[key_ * 0x9e3779b97f4a7c15U >> 56] = id + 1;
+        return {&g, n.type >= dtype::f16 ? id : fold(g, id)};
+    }
 
 private:
     static constexpr bool read_input(rule_log& log, int input, contents& all) {
         auto& owner = static_cast<graph&>(log);
+        owner.saw_elements = true;
         return read_contents(owner, owner.edges[owner.inputs.first + input].node, all);
     }
 
@@ -123,6 +159,9 @@ private:
         n.inputs = {first, n.inputs.count + 1};
         return n.inputs.count - 1;
     }
+
+    std::uint64_t key_;
+    shape* shapes_ = nullptr;
 };
 
 } // namespace detail
@@ -134,8 +173,10 @@ constexpr value apply(const Op& op, values inputs) {
     using detail::role;
     detail::list<detail::attribute> attributes;
     detail::symbol_table* const symbolic = detail::flatten(op, attributes);
-    detail::application call(inputs, attributes, symbolic);
-    if (call.failed()) return call.placeholder();
+    detail::application call(detail::key_of<Op>::key, inputs.begin(), inputs.size(), attributes, symbolic);
+    if (call.g.failure.size != 0) return call.placeholder();
+    if (Op::kind != kind::composite && call.follow_precedent()) return call.result(false);
+    call.gather_shapes();
 
     const check_shapes check{call.in, op};
     if constexpr (Op::kind == kind::builtin) check.require(false, detail::builtin_refusal);
@@ -158,8 +199,7 @@ constexpr value apply(const Op& op, values inputs) {
                             : Op::kind == kind::reduction ? role::reduction
                             : Op::kind == kind::movement  ? role::movement
                                                           : role::kernel;
-        call.declare(detail::key_of<Op>::key, is, out);
-        if (const int known = detail::find_node(call.g, call.n); known >= 0) return call.result(known);
+        call.declare(is, out);
 
         if constexpr (is == role::movement) {
             if constexpr (requires { op.compute(position{}, call.in, out); })
@@ -181,7 +221,7 @@ constexpr value apply(const Op& op, values inputs) {
         }
         if (call.g.index_rules.size != call.n.rules.first) call.settle_rules(check);
         if (call.failed()) return call.placeholder();
-        return call.result(detail::add_node(call.g, call.n));
+        return call.result(true);
     }
 }
 
@@ -222,7 +262,7 @@ constexpr value value_of(const extent& number) {
 /// A tensor constant, in row-major order.
 template <element T>
 constexpr value literal(const position& dims, std::initializer_list<T> elements) {
-    const value place = detail::meeting_place({nullptr, 0});
+    const value place = detail::meeting_place(nullptr, 0);
     detail::graph& g = *place.graph;
     const builtin::literal op{{{}, dtype_of<T>, dims}};
     const check_shapes check{shapes(nullptr, 0, &g), op};

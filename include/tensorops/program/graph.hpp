@@ -93,7 +93,9 @@ struct graph : rule_log {
     list<argument> arguments;
     list<int> results;
     box_table boxes;
-    int leaf_chains[256]{}; // see `chain_of`
+    int leaf_chains[256]{};    // see `chain_of`
+    int precedents[256]{};     // see `application::follow_precedent`
+    bool saw_elements = false; // the op being applied has looked at more than shapes
     bool has_parameters = false;
     int references = 0; // values that keep a graph of constants alive
 

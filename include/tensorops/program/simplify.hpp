@@ -6,15 +6,20 @@
 
 namespace tensorops::detail {
 
+constexpr bool same_attributes(const graph& g, const node& a, const node& b) {
+    bool same = a.attributes.count == b.attributes.count;
+    for (int i = 0; same && i < a.attributes.count; ++i)
+        same = g.attributes.items[a.attributes.first + i].bits == g.attributes.items[b.attributes.first + i].bits;
+    return same;
+}
+
 constexpr bool same_node(const graph& g, const node& a, const node& b) {
     if (a.extents != b.extents || a.type != b.type || a.is_number != b.is_number || a.inputs.count != b.inputs.count ||
-        a.attributes.count != b.attributes.count || a.data.count != b.data.count || !same_key(a.op, b.op))
+        a.data.count != b.data.count || !same_key(a.op, b.op))
         return false;
     for (int i = 0; i < a.inputs.count; ++i)
         if (g.edges.items[a.inputs.first + i].node != g.edges.items[b.inputs.first + i].node) return false;
-    for (int i = 0; i < a.attributes.count; ++i)
-        if (g.attributes.items[a.attributes.first + i].bits != g.attributes.items[b.attributes.first + i].bits)
-            return false;
+    if (a.attributes.count + b.attributes.count != 0 && !same_attributes(g, a, b)) return false;
     for (int i = 0; a.is == role::literal && i < a.data.count; ++i)
         if (g.words.items[a.data.first + i] != g.words.items[b.data.first + i]) return false;
     return true;

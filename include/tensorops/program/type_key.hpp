@@ -28,6 +28,7 @@ enum class integer_rule : std::uint8_t {
 /// What the passes know of an op's type. There is one per type, and its address is the key.
 struct op_info {
     std::string_view name;
+    std::uint64_t hash = 0; // of the name
     integer_rule on_integers = integer_rule::none;
     bool cheap = false;   // better recomputed than kept
     bool exact = false;   // its result is representable in its own element type, even a 16-bit one
@@ -57,6 +58,7 @@ struct key_slot {
 template <class Op>
 inline constexpr op_info info_of = [] {
     op_info info{Op::name()};
+    for (const char letter : info.name) info.hash = mix(info.hash, letter);
     if constexpr (requires { Op::on_integers; }) info.on_integers = Op::on_integers;
     if constexpr (requires { Op::cheap; }) info.cheap = Op::cheap;
     if constexpr (requires { Op::exact; }) info.exact = Op::exact;

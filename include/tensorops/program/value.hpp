@@ -153,11 +153,11 @@ constexpr int node_in(graph& g, const value& v) {
 }
 
 /// A value that keeps alive the graph where `in` should meet: the function's own if any of them is in it.
-constexpr value meeting_place(values in, symbol_table* of_attributes = nullptr) {
+constexpr value meeting_place(const value* in, int count, symbol_table* of_attributes = nullptr) {
     // nvcc cannot cast a null pointer to a derived class in a constant expression.
     graph* found = of_attributes == nullptr ? nullptr : static_cast<graph*>(of_attributes);
-    for (const value& v : in)
-        if (v.id >= 0 && (found == nullptr || v.graph->has_parameters)) found = v.graph;
+    for (int i = 0; i < count; ++i)
+        if (in[i].id >= 0 && (found == nullptr || !in[i].owns)) found = in[i].graph;
     return {found != nullptr ? found : new graph, 0};
 }
 
