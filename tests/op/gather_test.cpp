@@ -8,6 +8,12 @@ constexpr auto along_each_axis = [](value x, value indices) {
     return std::tuple{gather(x, indices, 0), gather(x * 2, indices, -1), reduce_sum(gather(x, indices), {1}),
                       gather(x, -1, 1)};
 };
+constexpr auto by_elements = [](value x, value indices) {
+    return std::tuple{gather_elements(x, indices, 0), gather_elements(x, argmax(x, 1), 1)};
+};
+constexpr auto by_coordinates = [](value x, value indices) {
+    return std::tuple{gather_nd(x, indices), gather_nd(x, indices, 1)};
+};
 
 } // namespace
 
@@ -35,6 +41,28 @@ TEST_CASE("the axes of the indices replace the gathered axis") {
     check_near(sums, {6, 8, 10});
     check_near(last, {2, 5, 8});
     check_near(std::get<2>(test::run(along_each_axis, x, matrix<int>({1, 0}))), {0, 0, 0});
+}
+
+TEST_CASE("gather_elements reads one element for each index, which may be computed") {
+    const auto x = filled<matrix<double>>({2, 3}, {1, 9, 2, 8, 3, 4});
+    const auto [given, largest] = test::run(by_elements, x, filled<matrix<int>>({2, 2}, {1, 0, -2, -1}));
+    check_near(given, {8, 9, 1, 3});
+    check_near(largest, {9, 8});
+    CHECK_REFUSED("gather_elements: index 2", test::run(by_elements, x, filled<matrix<int>>({1, 1}, {2})));
+    CHECK_REFUSED("gather_elements: the indices have extent 4 on axis 1",
+                  test::run(by_elements, x, matrix<int>({1, 4})));
+}
+
+TEST_CASE("gather_nd reads slices at coordinates, each checked against its own axis") {
+    using pairs = to::tensor<int, dyn, 2>;
+    const auto x = test::counting<cube<float>>({2, 3, 2});
+    const auto [slices, batched] = test::run(by_coordinates, x, filled<pairs>({2, 2}, {1, 0, -2, -1}));
+    check_near(slices, {6, 7, 4, 5});
+    check_near(batched, {2, 9});
+    CHECK_REFUSED("gather_nd: index 2 at position 1 is outside -2 to 1",
+                  test::run(by_coordinates, x, filled<pairs>({2, 2}, {0, 0, 2, 0})));
+    CHECK_REFUSED("gather_nd: extents 2 and 1 differ on batch axis 0", test::run(by_coordinates, x, pairs({1, 2})));
+    static_assert(test::rejects<cube<float>, matrix<int>>(by_coordinates, "so it must be static"));
 }
 
 static_assert(test::stages<matrix<float>, test::vector<int>>([](value x, value i) { return softmax(gather(x, i)); }) ==

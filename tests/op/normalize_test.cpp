@@ -30,6 +30,11 @@ TEST_CASE("softmax matches its formula along either axis") {
     }
 }
 
+TEST_CASE("log_softmax stays finite where softmax underflows") {
+    check_near(test::run([](value x) { return log_softmax(x); }, vector_of<float>({1000, 1000, 0, -INFINITY})),
+               {-std::log(2), -std::log(2), -1000 - std::log(2), -test::inf}, 1e-6);
+}
+
 TEST_CASE("layer_norm centres before it squares, and a scale of extent 1 broadcasts") {
     const auto [layer, rms] = test::run(norms, filled<matrix<float>>({2, 3}, {9999, 10000, 10001, 3, 0, -3}),
                                         vector_of<float>({1}), vector_of<float>({0, 0, 0}));

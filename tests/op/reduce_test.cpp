@@ -15,6 +15,16 @@ constexpr auto of_types = [](value flags, value bytes, value narrow) {
     return std::tuple{reduce_sum(flags, {0}), reduce_sum(bytes, {0}), reduce_mean(bytes, {0}), reduce_max(bytes, {0}),
                       reduce_sum(narrow, {0})};
 };
+constexpr auto of_other_kinds = [](value x) {
+    return std::tuple{reduce_min(x, {1}), reduce_prod(x, {1}), reduce_any(x, {1}),       reduce_all(x, {1}),
+                      reduce_l1(x, {1}),  reduce_l2(x, {1}),   reduce_sum_square(x, {1})};
+};
+constexpr auto in_two_passes = [](value x) {
+    return std::tuple{reduce_log_sum_exp(x, {1}), reduce_variance(x, {1}), reduce_variance(x, {1}, {.correction = 1})};
+};
+constexpr auto positions = [](value x) {
+    return std::tuple{argmax(x, -1), argmin(x, -1), argmax(x, -1, {.select_last_index = true}), argmax(x, 0)};
+};
 
 } // namespace
 
@@ -80,6 +90,57 @@ TEST_CASE("bool counts, integers wrap but keep their mean, and bfloat16 accumula
     check_near(narrow, {258});
 }
 
+TEST_CASE("minima, products, truths and norms are right, and give their identity for an empty axis") {
+    const auto [min, product, any, all, l1, l2, squares] =
+        test::run(of_other_kinds, filled<matrix<float>>({3, 2}, {3, -4, 0, 2, 0, 0}));
+    check_near(min, {-4, 0, 0});
+    check_near(product, {-12, 0, 0});
+    check_near(any, {1, 1, 0});
+    check_near(all, {1, 0, 0});
+    check_near(l1, {7, 2, 0});
+    check_near(l2, {5, 2, 0});
+    check_near(squares, {25, 4, 0});
+    auto firsts = [](const auto&... each) { return std::vector{static_cast<double>(each(0, 0))...}; };
+    check_near(std::apply(firsts, test::run(of_other_kinds, matrix<float>({1, 0}))), {test::inf, 1, 0, 1, 0, 0, 0});
+}
+
+TEST_CASE("log-sum-exp does not overflow, and variance is centred") {
+    const auto [total, variance, sample] =
+        test::run(in_two_passes, filled<matrix<float>>({3, 2}, {9999, 10001, -INFINITY, -INFINITY, 0, INFINITY}));
+    check_near(total, {10001 + std::log1p(std::exp(-2)), -test::inf, test::inf}, 1e-7);
+    check_near(variance, {1, test::nan, test::nan});
+    check_near(sample, {2, test::nan, test::nan});
+    check_near(std::get<0>(test::run(in_two_passes, matrix<float>({1, 0}))), {-test::inf});
+}
+
+TEST_CASE("argmax gives the first maximum, or the last if asked") {
+    const float low = -INFINITY;
+    const auto [first, least, last, down] =
+        test::run(positions, filled<matrix<float>>({3, 3}, {-5, -2, -9, 4, -2, 4, low, low, low}));
+    static_assert(std::is_same_v<decltype(first), const to::tensor<int64_t, dyn, 1>>);
+    check_near(first, {1, 0, 0});
+    check_near(least, {2, 1, 0});
+    check_near(last, {1, 2, 2});
+    check_near(down, {1, 0, 1});
+    CHECK_REFUSED("argmax: axis -1 is empty", test::run(positions, matrix<float>({2, 0})));
+}
+
+TEST_CASE("argmax and argmin give the first NaN wherever it stands") {
+    for (const int64_t length : {5, 71}) {
+        auto x = test::counting<matrix<float>>({length, length});
+        for (int64_t i = 0; i < length; ++i) x(i, i) = x(i, length - 1) = NAN;
+        const auto [most, least, last, down] = test::run(positions, x);
+        const auto diagonal = test::tabulate(length, [](int64_t i) { return i; });
+        check_near(most, diagonal);
+        check_near(least, diagonal);
+        check_near(last, std::vector<double>(length, static_cast<double>(length - 1)));
+        check_near(down, test::tabulate(length, [&](int64_t i) { return i % (length - 1); }));
+    }
+}
+
+static_assert(test::stages<matrix<float>>(of_other_kinds) == 1);
+static_assert(test::stages<matrix<float>>(in_two_passes) == 1);
+static_assert(test::rejects<test::vector<float>>(in_two_passes, "reduce_log_sum_exp: axis 1 does not exist"));
 static_assert(test::stages<matrix<float>>(of_rows) == 1);
 static_assert(test::rejects<test::vector<float>>(of_rows, "axis 1 does not exist at rank 1; the input is f32[dyn]"));
 static_assert(test::rejects<matrix<float>>([](value x) { return reduce_sum(x, {1, -1}); }, "is listed twice"));

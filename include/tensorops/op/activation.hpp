@@ -1,9 +1,18 @@
 // Activation functions.
 #pragma once
 
-#include <tensorops/op/pointwise.hpp>
+#include <tensorops/op/compare.hpp>
+#include <tensorops/op/convert.hpp>
+#include <tensorops/op/elementary.hpp>
+#include <tensorops/op/round.hpp>
+#include <tensorops/op/transpose.hpp>
 
 namespace tensorops {
+
+struct gelu_options {
+    /// Whether to use the formula with tanh instead of erf.
+    bool approximate = false;
+};
 
 namespace op {
 
@@ -31,6 +40,21 @@ struct gelu : detail::floating_op<gelu> {
     }
 };
 
+/// The inputs are the tensor and its slope.
+struct prelu {
+    static constexpr auto kind = tensorops::kind::composite;
+    static constexpr std::string_view name() { return "prelu"; }
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
+        return in[0].with_dtype(check_shapes{in, *this}.has(2).broadcasts_to(1, in[0]).promoted());
+    }
+    template <class Values>
+    static constexpr value compute(const Values& in) {
+        if (in[1].rank() == 0) return tensorops::where(in[0] < 0, in[0] * in[1], in[0]);
+        return tensorops::where(in[0] < 0, in[0] * broadcast_like(in[1], in[0]), in[0]);
+    }
+};
+
 } // namespace op
 
 /// max(x, 0).
@@ -45,10 +69,76 @@ constexpr value sigmoid(const V& x) {
     return tensorops::apply(op::sigmoid{}, x);
 }
 
-/// x / 2 * (1 + erf(x / sqrt(2))).
+/// x / 2 * (1 + erf(x / sqrt(2))), or approximately x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 x^3))).
 template <detail::a_value V>
-constexpr value gelu(const V& x) {
-    return tensorops::apply(op::gelu{}, x);
+constexpr value gelu(const V& x, gelu_options options = {}) {
+    if (!options.approximate) return tensorops::apply(op::gelu{}, x);
+    // (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel. The bound keeps -inf from giving NaN.
+    constexpr double scale = 1.5957691216057308;
+    const V real = max(detail::as_real(x), -100);
+    return real * sigmoid(real * fma(real * real, scale * 0.044715, scale));
+}
+
+/// x * sigmoid(x), also known as swish.
+template <detail::a_value V>
+constexpr value silu(const V& x) {
+    return x * sigmoid(x);
+}
+
+/// x * slope where x is negative, and x elsewhere. The slope broadcasts to `x`.
+template <detail::a_value V>
+constexpr value prelu(const V& x, const value& slope) {
+    return tensorops::apply(op::prelu{}, x, slope);
+}
+
+/// x * alpha where x is negative, and x elsewhere.
+template <detail::a_value V>
+constexpr value leaky_relu(const V& x, double alpha = 0.01) {
+    return prelu(x, alpha);
+}
+
+/// alpha * (exp(x) - 1) where x is negative, and x elsewhere.
+template <detail::a_value V>
+constexpr value elu(const V& x, double alpha = 1) {
+    return where(x < 0, expm1(x) * alpha, x);
+}
+
+/// alpha * (exp(x / alpha) - 1) where x is negative, and x elsewhere.
+template <detail::a_value V>
+constexpr value celu(const V& x, double alpha = 1) {
+    return where(x < 0, expm1(x / alpha) * alpha, x);
+}
+
+/// gamma * elu(x, alpha).
+template <detail::a_value V>
+constexpr value selu(const V& x, double alpha = 1.6732632423543772, double gamma = 1.0507009873554805) {
+    return elu(x, alpha) * gamma;
+}
+
+/// log(1 + exp(x)), without overflow.
+template <detail::a_value V>
+constexpr value softplus(const V& x) {
+    const V real = detail::as_real(x);
+    return relu(real) + log1p(exp(-abs(real)));
+}
+
+/// x / (1 + |x|).
+template <detail::a_value V>
+constexpr value softsign(const V& x) {
+    const V real = detail::as_real(x);
+    return real / (abs(real) + 1);
+}
+
+/// alpha * x + beta, clipped to the range from 0 to 1.
+template <detail::a_value V>
+constexpr value hard_sigmoid(const V& x, double alpha = 0.2, double beta = 0.5) {
+    return clip(x * alpha + beta, 0, 1);
+}
+
+/// x * hard_sigmoid(x, 1 / 6, 1 / 2).
+template <detail::a_value V>
+constexpr value hard_swish(const V& x) {
+    return x * hard_sigmoid(x, 1.0 / 6, 0.5);
 }
 
 } // namespace tensorops

@@ -64,11 +64,37 @@ struct min : detail::cheap_op<min, 2, detail::integer_rule::minimum> {
     }
 };
 
-struct round : detail::cheap_op<round, 1> {
-    static constexpr std::string_view name() { return "round"; }
+struct abs : detail::cheap_op<abs, 1, detail::integer_rule::absolute> {
+    static constexpr std::string_view name() { return "abs"; }
     template <class V>
     static constexpr V compute(V x) {
-        return tensorops::round(x);
+        return tensorops::abs(x);
+    }
+};
+
+struct sign : detail::cheap_op<sign, 1> {
+    static constexpr std::string_view name() { return "sign"; }
+    template <class V>
+    static constexpr V compute(V x) {
+        return tensorops::sign(x);
+    }
+};
+
+struct mod : detail::pointwise_op<mod, 2> {
+    static constexpr auto on_integers = detail::integer_rule::modulo;
+    static constexpr std::string_view name() { return "mod"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return tensorops::mod(a, b);
+    }
+};
+
+struct fmod : detail::pointwise_op<fmod, 2> {
+    static constexpr auto on_integers = detail::integer_rule::remainder;
+    static constexpr std::string_view name() { return "fmod"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return tensorops::fmod(a, b);
     }
 };
 
@@ -138,10 +164,37 @@ constexpr value min(const A& a, const B& b) {
     return tensorops::apply(op::min{}, a, b);
 }
 
-/// To the nearest integer, and halves to the even one.
+/// The most negative integer wraps to itself.
 template <detail::a_value V>
-constexpr value round(const V& x) {
-    return tensorops::apply(op::round{}, x);
+constexpr value abs(const V& x) {
+    return tensorops::apply(op::abs{}, x);
+}
+
+/// -1, 0 or 1, and NaN for NaN.
+template <detail::a_value V>
+constexpr value sign(const V& x) {
+    return tensorops::apply(op::sign{}, x);
+}
+
+/// The remainder with the sign of `b`, as Python's %.
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value mod(const A& a, const B& b) {
+    return tensorops::apply(op::mod{}, a, b);
+}
+
+/// The remainder with the sign of `a`, as C's fmod and %.
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value fmod(const A& a, const B& b) {
+    return tensorops::apply(op::fmod{}, a, b);
+}
+
+/// `fmod`, which goes with the truncating `/`.
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value operator%(const A& a, const B& b) {
+    return tensorops::fmod(a, b);
 }
 
 } // namespace tensorops

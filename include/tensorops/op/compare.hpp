@@ -5,6 +5,12 @@
 
 namespace tensorops {
 
+/// Which infinities `is_inf` looks for.
+struct is_inf_options {
+    bool detect_negative = true;
+    bool detect_positive = true;
+};
+
 namespace op {
 
 struct equal : detail::cheap_op<equal, 2, detail::integer_rule::equal, detail::gives::boolean> {
@@ -72,6 +78,22 @@ struct where : detail::cheap_op<where, 3, detail::integer_rule::select> {
     }
 };
 
+struct is_nan : detail::cheap_op<is_nan, 1, detail::integer_rule::none, detail::gives::boolean> {
+    static constexpr std::string_view name() { return "is_nan"; }
+    template <class V>
+    static constexpr auto compute(V x) {
+        return tensorops::is_nan(x);
+    }
+};
+
+struct is_inf : detail::cheap_op<is_inf, 1, detail::integer_rule::none, detail::gives::boolean> {
+    static constexpr std::string_view name() { return "is_inf"; }
+    template <class V>
+    static constexpr auto compute(V x) {
+        return tensorops::is_inf(x);
+    }
+};
+
 } // namespace op
 
 template <class A, class B>
@@ -115,6 +137,21 @@ template <class C, class A, class B>
     requires detail::value_operands<C, A, B>
 constexpr value where(const C& condition, const A& yes, const B& no) {
     return tensorops::apply(op::where{}, condition, yes, no);
+}
+
+/// Never true of an integer.
+template <detail::a_value V>
+constexpr value is_nan(const V& x) {
+    return tensorops::apply(op::is_nan{}, x);
+}
+
+/// Never true of an integer.
+template <detail::a_value V>
+constexpr value is_inf(const V& x, is_inf_options options = {}) {
+    V found = tensorops::apply(op::is_inf{}, x);
+    if (!options.detect_negative) found = where(x < 0, false, found);
+    if (!options.detect_positive) found = where(x > 0, false, found);
+    return found;
 }
 
 } // namespace tensorops

@@ -45,6 +45,13 @@ constexpr value promoted_to(const V& x, dtype type) {
     return tensorops::apply(conversion<float, false>{type}, x);
 }
 
+/// `x` in the type that a function of real numbers gives for it.
+template <a_value V>
+constexpr value as_real(const V& x) {
+    if (is_floating(x.dtype())) return x;
+    return promoted_to(x, as_floating(x.shape()).dtype());
+}
+
 } // namespace detail
 
 namespace op {

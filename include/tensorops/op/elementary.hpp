@@ -55,6 +55,38 @@ struct erf : detail::floating_op<erf> {
     }
 };
 
+struct expm1 : detail::floating_op<expm1> {
+    static constexpr std::string_view name() { return "expm1"; }
+    template <class V>
+    static constexpr V compute(V x) {
+        return tensorops::expm1(x);
+    }
+};
+
+struct log1p : detail::floating_op<log1p> {
+    static constexpr std::string_view name() { return "log1p"; }
+    template <class V>
+    static constexpr V compute(V x) {
+        return tensorops::log1p(x);
+    }
+};
+
+struct reciprocal : detail::floating_op<reciprocal> {
+    static constexpr std::string_view name() { return "reciprocal"; }
+    template <class V>
+    static constexpr V compute(V x) {
+        return detail::divide(V(1), x);
+    }
+};
+
+struct pow : detail::pointwise_op<pow, 2> {
+    static constexpr std::string_view name() { return "pow"; }
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return tensorops::pow(a, b);
+    }
+};
+
 } // namespace op
 
 template <detail::a_value V>
@@ -87,6 +119,31 @@ constexpr value tanh(const V& x) {
 template <detail::a_value V>
 constexpr value erf(const V& x) {
     return tensorops::apply(op::erf{}, x);
+}
+
+/// exp(x) - 1, accurate near 0.
+template <detail::a_value V>
+constexpr value expm1(const V& x) {
+    return tensorops::apply(op::expm1{}, x);
+}
+
+/// log(1 + x), accurate near 0.
+template <detail::a_value V>
+constexpr value log1p(const V& x) {
+    return tensorops::apply(op::log1p{}, x);
+}
+
+/// 1 / x, in floating point.
+template <detail::a_value V>
+constexpr value reciprocal(const V& x) {
+    return tensorops::apply(op::reciprocal{}, x);
+}
+
+/// `a` to the power `b`. On integers it wraps, and a negative power truncates as division does.
+template <class A, class B>
+    requires detail::value_operands<A, B>
+constexpr value pow(const A& a, const B& b) {
+    return tensorops::apply(op::pow{}, a, b);
 }
 
 } // namespace tensorops

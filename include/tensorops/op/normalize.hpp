@@ -59,6 +59,22 @@ struct softmax : detail::along_axis {
     }
 };
 
+struct log_softmax : detail::along_axis {
+    static constexpr auto kind = tensorops::kind::composite;
+    static constexpr std::string_view name() { return "log_softmax"; }
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
+        check_shapes{in, *this}.has(1).axis(axis, in[0].rank());
+        return as_floating(in[0]);
+    }
+    template <class Values>
+    constexpr value compute(const Values& in, const shape& result) const {
+        const auto x = detail::promoted_to(in[0], result.dtype());
+        const auto shifted = x - tensorops::reduce_max(x, {axis});
+        return shifted - tensorops::log(tensorops::reduce_sum(tensorops::exp(shifted), {axis}));
+    }
+};
+
 /// The inputs are the tensor, its scale and an optional bias.
 struct layer_norm : detail::norm_op<layer_norm, 3> {
     static constexpr std::string_view name() { return "layer_norm"; }
@@ -91,6 +107,12 @@ struct rms_norm : detail::norm_op<rms_norm, 2> {
 template <detail::a_value V>
 constexpr value softmax(const V& x, std::int64_t axis = -1) {
     return tensorops::apply(op::softmax{{axis}}, x);
+}
+
+/// The logarithm of `softmax`, which stays finite where that underflows.
+template <detail::a_value V>
+constexpr value log_softmax(const V& x, std::int64_t axis = -1) {
+    return tensorops::apply(op::log_softmax{{axis}}, x);
 }
 
 /// (x - mean) / sqrt(variance + epsilon) * scale + bias.

@@ -30,6 +30,16 @@ constexpr V lowest_lanes() {
     return V(limits::has_infinity ? lane_type<V>(-limits::infinity()) : limits::lowest());
 }
 
+/// The value that every other is at most: inf for floats.
+template <class V>
+constexpr V highest_lanes() {
+    using limits = std::numeric_limits<lane_type<V>>;
+    return V(limits::has_infinity ? limits::infinity() : limits::max());
+}
+
+/// The type of a sum or product: that of its terms, except that bool is counted.
+constexpr dtype counted(dtype input) { return input == dtype::boolean ? dtype::i64 : input; }
+
 template <class Self>
 struct summation_op : reduction_op<Self> {
     template <class V>
@@ -48,7 +58,7 @@ namespace op {
 
 struct reduce_sum : detail::summation_op<reduce_sum> {
     static constexpr std::string_view name() { return "reduce_sum"; }
-    static constexpr dtype result_type(dtype input) { return input == dtype::boolean ? dtype::i64 : input; }
+    static constexpr dtype result_type(dtype input) { return detail::counted(input); }
 };
 
 struct reduce_mean : detail::summation_op<reduce_mean> {
@@ -77,6 +87,80 @@ struct reduce_max : detail::reduction_op<reduce_max> {
     }
 };
 
+struct reduce_min : detail::reduction_op<reduce_min> {
+    static constexpr std::string_view name() { return "reduce_min"; }
+    template <class V>
+    static constexpr V identity() {
+        return detail::highest_lanes<V>();
+    }
+    template <class V>
+    static constexpr V combine(V a, V b) {
+        return tensorops::min(a, b);
+    }
+};
+
+struct reduce_prod : detail::reduction_op<reduce_prod> {
+    static constexpr std::string_view name() { return "reduce_prod"; }
+    static constexpr dtype result_type(dtype input) { return detail::counted(input); }
+    template <class V>
+    static constexpr V identity() {
+        return V(1);
+    }
+    template <class V>
+    static constexpr V combine(V a, V b) {
+        return detail::multiply(a, b);
+    }
+};
+
+struct reduce_any : detail::summation_op<reduce_any> {
+    static constexpr std::string_view name() { return "reduce_any"; }
+    static constexpr dtype result_type(dtype /*input*/) { return dtype::boolean; }
+};
+
+struct reduce_all : detail::reduction_op<reduce_all> {
+    static constexpr std::string_view name() { return "reduce_all"; }
+    static constexpr dtype result_type(dtype /*input*/) { return dtype::boolean; }
+    template <class V>
+    static constexpr V identity() {
+        return V(true);
+    }
+    template <class V>
+    static constexpr V combine(V a, V b) {
+        return detail::multiply(a, b);
+    }
+};
+
+struct reduce_l1 : detail::summation_op<reduce_l1> {
+    static constexpr std::string_view name() { return "reduce_l1"; }
+    static constexpr dtype result_type(dtype input) { return detail::counted(input); }
+    template <class V, class Index>
+    static constexpr V lift(V x, Index /*index*/) {
+        return tensorops::abs(x);
+    }
+};
+
+struct reduce_sum_square : detail::summation_op<reduce_sum_square> {
+    static constexpr std::string_view name() { return "reduce_sum_square"; }
+    static constexpr dtype result_type(dtype input) { return detail::counted(input); }
+    template <class V, class Index>
+    static constexpr V lift(V x, Index /*index*/) {
+        return detail::multiply(x, x);
+    }
+};
+
+struct reduce_l2 : detail::summation_op<reduce_l2> {
+    static constexpr std::string_view name() { return "reduce_l2"; }
+    static constexpr dtype result_type(dtype input) { return is_floating(input) ? input : dtype::f32; }
+    template <class V, class Index>
+    static constexpr V lift(V x, Index /*index*/) {
+        return detail::multiply(x, x);
+    }
+    template <class V>
+    static constexpr V finish(V total, std::int64_t /*count*/) {
+        return tensorops::sqrt(total);
+    }
+};
+
 } // namespace op
 
 /// Summing bool counts, as i64. Integers wrap.
@@ -95,6 +179,48 @@ constexpr value reduce_mean(const V& x, const axis_list& axes) {
 template <detail::a_value V>
 constexpr value reduce_max(const V& x, const axis_list& axes) {
     return tensorops::apply(op::reduce_max{{axes}}, x);
+}
+
+/// NaN wins, and the minimum of no floats is inf.
+template <detail::a_value V>
+constexpr value reduce_min(const V& x, const axis_list& axes) {
+    return tensorops::apply(op::reduce_min{{axes}}, x);
+}
+
+/// Integers wrap, and the product of nothing is 1.
+template <detail::a_value V>
+constexpr value reduce_prod(const V& x, const axis_list& axes) {
+    return tensorops::apply(op::reduce_prod{{axes}}, x);
+}
+
+/// Whether any element is not 0.
+template <detail::a_value V>
+constexpr value reduce_any(const V& x, const axis_list& axes) {
+    return tensorops::apply(op::reduce_any{{{axes}}}, x);
+}
+
+/// Whether no element is 0.
+template <detail::a_value V>
+constexpr value reduce_all(const V& x, const axis_list& axes) {
+    return tensorops::apply(op::reduce_all{{axes}}, x);
+}
+
+/// The sum of the magnitudes.
+template <detail::a_value V>
+constexpr value reduce_l1(const V& x, const axis_list& axes) {
+    return tensorops::apply(op::reduce_l1{{{axes}}}, x);
+}
+
+/// The sum of the squares.
+template <detail::a_value V>
+constexpr value reduce_sum_square(const V& x, const axis_list& axes) {
+    return tensorops::apply(op::reduce_sum_square{{{axes}}}, x);
+}
+
+/// The square root of the sum of the squares.
+template <detail::a_value V>
+constexpr value reduce_l2(const V& x, const axis_list& axes) {
+    return tensorops::apply(op::reduce_l2{{{axes}}}, x);
 }
 
 } // namespace tensorops

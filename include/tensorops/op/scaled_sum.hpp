@@ -1,9 +1,10 @@
 // The sum of equally shaped values, each times a scale.
 #pragma once
 
-#include <tensorops/op/arithmetic.hpp>
 #include <tensorops/op/convert.hpp>
+#include <tensorops/op/integer_list.hpp>
 #include <tensorops/op/reshape.hpp>
+#include <tensorops/op/round.hpp>
 
 namespace tensorops {
 
@@ -68,12 +69,9 @@ struct scaled_sum {
 /// extents. The result has type `T`, or else that of the first source; integers round to even and saturate.
 template <class T = void>
 constexpr value scaled_sum(values scales, values sources) {
-    detail::list<value> all(sources.size() + scales.size());
-    for (int i = 0; i < sources.size(); ++i) all[i] = sources[i];
-    for (int i = 0; i < scales.size(); ++i) all[sources.size() + i] = scales[i];
     dtype type = sources.size() != 0 ? sources[0].dtype() : dtype::f32;
     if constexpr (!std::is_void_v<T>) type = dtype_of<T>;
-    return tensorops::apply(op::scaled_sum{sources.size(), type}, values(all.items, all.size));
+    return detail::apply_joined(op::scaled_sum{sources.size(), type}, sources, scales);
 }
 
 } // namespace tensorops

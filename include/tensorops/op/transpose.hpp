@@ -1,7 +1,7 @@
-// Movements that only restride: permuting axes, and broadcasting.
+// Movements that only restride: permuting and reversing axes, and broadcasting.
 #pragma once
 
-#include <tensorops/op/reshape.hpp>
+#include <tensorops/op/squeeze.hpp>
 
 namespace tensorops {
 
@@ -32,6 +32,21 @@ struct transpose {
     }
 };
 
+struct reverse : detail::over_axes {
+    static constexpr std::string_view name() { return "reverse"; }
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
+        check_shapes{in, *this}.has(1).axes(axes, in[0].rank());
+        return in[0];
+    }
+    template <class Position>
+    constexpr source compute(Position at, shapes in) const {
+        for (int k = 0; k < at.size(); ++k)
+            if (lists(k, at.size())) at[k] = in[0][k] - at[k] - 1;
+        return source{}.read(0, at);
+    }
+};
+
 struct broadcast : detail::with_dims {
     static constexpr std::string_view name() { return "broadcast"; }
     constexpr shape compute_shape(shapes in) const {
@@ -59,6 +74,12 @@ constexpr value transpose(const V& x) {
     axis_list reversed;
     for (int k = x.rank() - 1; k >= 0; --k) reversed.push_back(k);
     return transpose(x, reversed);
+}
+
+/// Reverses the order of the elements along each of `axes`.
+template <detail::a_value V>
+constexpr value reverse(const V& x, const axis_or_list& axes) {
+    return tensorops::apply(op::reverse{{axes}}, x);
 }
 
 /// `x` repeated to exactly these extents, as NumPy's broadcast_to.

@@ -66,7 +66,10 @@ constexpr extent apply_rule(integer_rule rule, const extent& a, const extent& b,
     case integer_rule::subtract: return a - b;
     case integer_rule::multiply: return a * b;
     case integer_rule::divide: return b.bounds().contains(0) ? select(b, a / b, 0) : a / b;
+    case integer_rule::remainder: return select(b, a % b, 0);
+    case integer_rule::modulo: return select(b, a % b + b * (a % b != 0) * ((a < 0) != (b < 0)), 0);
     case integer_rule::negate: return -a;
+    case integer_rule::absolute: return select(a < 0, -a, a);
     case integer_rule::minimum: return min(a, b);
     case integer_rule::maximum: return max(a, b);
     case integer_rule::equal: return a == b;

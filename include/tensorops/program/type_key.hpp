@@ -13,7 +13,10 @@ enum class integer_rule : std::uint8_t {
     subtract,
     multiply,
     divide,
+    remainder, // with the sign of the dividend
+    modulo,    // with the sign of the divisor
     negate,
+    absolute,
     minimum,
     maximum,
     equal,
