@@ -1,7 +1,7 @@
 // Making tensors for tests, and comparing them.
 #pragma once
 
-#include <tensorops/core/tensor.hpp>
+#include <tensorops/tensorops.hpp>
 
 #include <doctest/doctest.h>
 
