@@ -112,7 +112,7 @@ private:
 
     /// `body(state, settings)` may throw, which fails that benchmark alone.
     template <class Body>
-    void add(const std::string& name, Body body) {
+    void add(const std::string& name, const Body& body) {
         auto* added = benchmark::RegisterBenchmark(name.c_str(), [body, settings = settings_](benchmark::State& state) {
             try {
                 body(state, *settings);
