@@ -13,5 +13,10 @@
 #define TENSOROPS_DEVICE_PASS 1
 #endif
 
-/// For the small functions that a loop body is assembled from.
+/// For the small functions that a loop body is assembled from. Without optimisation, inlining only slows the build.
+/// nvcc optimises device code whatever the host's level.
+#if defined(__OPTIMIZE__) || defined(__CUDACC__)
 #define TENSOROPS_INLINE __attribute__((always_inline)) inline
+#else
+#define TENSOROPS_INLINE inline
+#endif
