@@ -24,7 +24,7 @@ public:
 
     host_buffer() = default;
     explicit host_buffer(std::int64_t bytes) {
-        if (bytes == 0) return;
+        if (bytes <= 0) return; // Never negative, but g++ cannot always tell, and warns.
         data_ = ::operator new(static_cast<std::size_t>(bytes), alignment, std::nothrow);
         if (data_ == nullptr) refuse<error>("allocate", "out of host memory for {} bytes", bytes);
 #ifdef __linux__

@@ -5,7 +5,9 @@
 #include <tensorops/execute/index_check.hpp>
 #include <tensorops/execute/launch.hpp>
 #include <tensorops/host/embedding_bag.hpp>
+#include <tensorops/host/matmul.hpp>
 #include <tensorops/host/reduce.hpp>
+#include <tensorops/host/scan.hpp>
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {
@@ -83,7 +85,7 @@ struct backend<host> {
         if constexpr (Stage::loops.reduced != 0)
             return reduction_nest<Stage>::needs_scratch;
         else if constexpr (Stage::loops.kernel >= 0)
-            return requires { host_nest<typename kernel_op<Stage>::type>::needs_scratch; };
+            return requires { requires host_nest<typename kernel_op<Stage>::type>::template needs_scratch<Stage>; };
         else
             return false;
     }
@@ -126,7 +128,7 @@ struct backend<host> {
         if constexpr (Stage::loops.updates)
             text = updates_in_place<Stage>(b) ? "update in place" : "copy, then update";
         else if constexpr (Stage::loops.kernel >= 0)
-            text = host_nest<typename kernel_op<Stage>::type>::name;
+            text = nest_name<Stage>(b);
         else
             text = Stage::loops.reduced == 0 ? "pointwise"
                    : Stage::loops.along_kept ? "column reduction"
@@ -139,6 +141,16 @@ struct backend<host> {
     }
 
 private:
+    template <class Stage>
+    static const char* nest_name([[maybe_unused]] const typename Stage::binding& b) {
+        using nest = host_nest<typename kernel_op<Stage>::type>;
+        if constexpr (requires { nest::name; })
+            return nest::name;
+        else
+            return with_kernel_inputs<Stage>(
+                b, [](const auto&... inputs) { return nest::template name_for<Stage>(inputs...); });
+    }
+
     template <class Stage>
     static void run_kernel(host executor, const typename Stage::binding& b, [[maybe_unused]] void* scratch) {
         if (loop_product<Stage, 0, Stage::rank>(b) == 0) return;

@@ -13,6 +13,7 @@ inline constexpr std::int64_t kernel_tile_elements = 2048;
 /// What a kernel op's loop nest works with. The stage's loops are the axes of the op's result, none of them empty.
 template <class Stage>
 struct kernel_job {
+    using stage = Stage;
     using layout = host_layout<Stage>;
     using index = loop_index<Stage>;
     static constexpr int produced = first_operand<Stage, operand_data::tag::produced>;
@@ -63,10 +64,9 @@ struct kernel_job {
     }
 };
 
-/// The loop nest of a kernel op. This one calls `compute` for each element; a tuned one specialises it, and may have
-/// a member `needs_scratch` with `scratch_bytes<Bound>(threads, inputs...)`.
+/// Calls the op's `compute` for each element.
 template <class Op>
-struct host_nest {
+struct element_nest {
     static constexpr const char* name = "element by element";
 
     template <class Bound, class Job, class... Inputs>
@@ -86,6 +86,11 @@ struct host_nest {
             });
     }
 };
+
+/// The loop nest of a kernel op. A tuned one specialises this. It may have `needs_scratch<Stage>` with
+/// `scratch_bytes<Bound>(threads, inputs...)`, and `name_for<Stage>(inputs...)` in place of `name`.
+template <class Op>
+struct host_nest : element_nest<Op> {};
 
 } // namespace TENSOROPS_ABI
 } // namespace tensorops::detail

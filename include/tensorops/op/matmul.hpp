@@ -33,6 +33,36 @@ constexpr std::int64_t batch_stride(const X& x, int axis) {
 /// The terms of an element are summed in blocks of this many, so that a long sum stays accurate.
 inline constexpr std::int64_t product_block = 256;
 
+/// The offset in `x` of the matrix for position `at` of a product with `Batch` batch axes.
+template <int Batch, class X>
+TENSOROPS_INLINE constexpr std::int64_t batch_offset(const X& x, [[maybe_unused]] const std::int64_t* at) {
+    return [&]<int... Axis>(std::integer_sequence<int, Axis...>) {
+        return ((at[Axis] * batch_stride<Batch>(x, Axis)) + ... + std::int64_t{0});
+    }(std::make_integer_sequence<int, Batch>{});
+}
+
+/// Sums every `step`-th term, from number `first`, of the product's element at `at`.
+template <class A, class B>
+TENSOROPS_INLINE constexpr auto sum_terms(const std::int64_t* at, const A& a, const B& b, std::int64_t first,
+                                          std::int64_t step) {
+    using T = product_type<A, B>;
+    constexpr int batch = batch_rank<A, B>;
+    std::int64_t row = batch_offset<batch>(a, at);
+    std::int64_t column = batch_offset<batch>(b, at);
+    if constexpr (A::rank() > 1) row += at[batch] * a.stride(-2);
+    if constexpr (B::rank() > 1) column += at[A::rank() > 1 ? batch + 1 : batch] * b.stride(-1);
+
+    T total = 0;
+    for (std::int64_t k = first; k < a.extent(-1);) {
+        T block = 0;
+        for (const std::int64_t end = smaller(k + step * product_block, a.extent(-1)); k < end; k += step)
+            block = multiply_add(static_cast<T>(+a.data()[row + k * a.stride(-1)]),
+                                 static_cast<T>(+b.data()[column + k * b.stride(B::rank() > 1 ? -2 : -1)]), block);
+        total = add(total, block);
+    }
+    return total;
+}
+
 } // namespace detail
 
 namespace op {
@@ -58,30 +88,8 @@ struct matmul {
     static constexpr std::int64_t flops(shapes in, const shape& out) { return 2 * out.size() * in[0][-1]; }
 
     template <class A, class B>
-    constexpr auto compute([[maybe_unused]] const axis_list& at, const A& a, const B& b) const {
-        using T = detail::product_type<A, B>;
-        constexpr int batch = detail::batch_rank<A, B>;
-        std::int64_t row = 0;
-        std::int64_t column = 0;
-        for (int k = 0; k < batch; ++k) {
-            row += at[k] * detail::batch_stride<batch>(a, k);
-            column += at[k] * detail::batch_stride<batch>(b, k);
-        }
-        if constexpr (A::rank() > 1) row += at[batch] * a.stride(-2);
-        if constexpr (B::rank() > 1) column += at[A::rank() > 1 ? batch + 1 : batch] * b.stride(-1);
-
-        const std::int64_t depth = a.extent(-1);
-        const std::int64_t a_step = a.stride(-1);
-        const std::int64_t b_step = b.stride(B::rank() > 1 ? -2 : -1);
-        T total = 0;
-        for (std::int64_t k = 0; k < depth;) {
-            T block = 0;
-            for (const std::int64_t end = k + detail::product_block; k < end && k < depth; ++k)
-                block = detail::multiply_add(static_cast<T>(+a.data()[row + k * a_step]),
-                                             static_cast<T>(+b.data()[column + k * b_step]), block);
-            total = detail::add(total, block);
-        }
-        return total;
+    constexpr auto compute(const axis_list& at, const A& a, const B& b) const {
+        return detail::sum_terms(at.items, a, b, 0, 1);
     }
 };
 
