@@ -86,20 +86,23 @@ struct block_transpose {
     }
 };
 
-/// Vector number `J` of the rows that `Planes` planes interleave to, given the first `Done` of them in `partial`.
-template <int Planes, int J, int Done, class Register, int... Lane>
-TENSOROPS_INLINE Register weave(Register partial, const Register* planes, std::integer_sequence<int, Lane...> lanes) {
-    if constexpr (Done == Planes) {
-        return partial;
-    } else {
-        constexpr int first = J * simd_lanes;
-        const Register more =
-            __builtin_shufflevector(partial, planes[Done],
-                                    ((first + Lane) % Planes == Done ? simd_lanes + (first + Lane) / Planes
-                                     : Done == 1                     ? (first + Lane) / Planes
-                                                                     : Lane)...);
-        return weave<Planes, J, Done + 1>(more, planes, lanes);
+/// Adds plane `Next` to vector `J` of the rows that `Planes` planes interleave to. Before plane 1, that vector is plane
+/// 0.
+template <int Planes, int J, int Next>
+struct weave_pattern {
+    static constexpr int source(int lane) {
+        const int at = J * simd_lanes + lane;
+        return at % Planes == Next ? simd_lanes + at / Planes : Next == 1 ? at / Planes : lane;
     }
+};
+
+template <int Planes, int J, int Next, class Register>
+TENSOROPS_INLINE Register weave(Register partial, const Register* planes) {
+    if constexpr (Next == Planes)
+        return partial;
+    else
+        return weave<Planes, J, Next + 1>(shuffle<weave_pattern<Planes, J, Next>, simd_lanes>(partial, planes[Next]),
+                                          planes);
 }
 
 /// A few planes, such as the channels of an image, become short rows. Returns how many rows were done.
@@ -109,9 +112,9 @@ TENSOROPS_INLINE std::int64_t interleave(Bits* to, plane<const Bits> from, std::
     std::int64_t r = 0;
     for (; r + simd_lanes <= rows; r += simd_lanes) {
         const decltype(simd<Bits>::raw) planes[] = {load(from.data + J * from.column_stride + r).raw...};
-        constexpr std::make_integer_sequence<int, simd_lanes> lanes;
+
         (store(to + r * Planes + J * simd_lanes,
-               simd<Bits>(from_registers_tag{}, weave<Planes, J, 1>(planes[0], planes, lanes))),
+               simd<Bits>(from_registers_tag{}, weave<Planes, J, 1>(planes[0], planes))),
          ...);
     }
     return r;

@@ -78,7 +78,7 @@ public:
         if (!layout::rereads) return layout::is_costly && uses(operand);
         int earlier = 0;
         for (int i = 0; i < operand; ++i) earlier += layout::is_bulk(Stage::operands::at[i]) ? 1 : 0;
-        return Number == 2 + 2 * (earlier % (layout::element_sweeps - 1));
+        return Number == 2 + 2 * (earlier % larger(layout::element_sweeps - 1, 1));
     }
 
 private:
