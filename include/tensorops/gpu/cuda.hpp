@@ -1,0 +1,83 @@
+// All that is particular to NVIDIA: the CUDA runtime, and CUB's warp and block primitives. hip.hpp documents the names.
+#pragma once
+
+#include <tensorops/lanes/abi.hpp>
+
+#include <cub/block/block_scan.cuh>
+#include <cub/warp/warp_reduce.cuh>
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#ifndef __CUDACC_RELAXED_CONSTEXPR__
+#error "tensorops: nvcc needs --expt-relaxed-constexpr"
+#endif
+
+#define TENSOROPS_GPU_API(name) cuda##name
+#define TENSOROPS_KERNEL_ARGUMENT const __grid_constant__
+
+namespace tensorops::detail {
+inline constexpr auto status_out_of_memory = cudaErrorMemoryAllocation;
+} // namespace tensorops::detail
+
+namespace tensorops::detail::inline TENSOROPS_ABI::device {
+
+inline constexpr int wave_size = 32;
+
+using four_words = uint4;
+using two_words = uint2;
+
+__device__ TENSOROPS_INLINE void unpack(uint4 x, std::uint32_t* to) {
+    to[0] = x.x, to[1] = x.y, to[2] = x.z, to[3] = x.w;
+}
+__device__ TENSOROPS_INLINE void unpack(uint2 x, std::uint32_t* to) { to[0] = x.x, to[1] = x.y; }
+
+template <class Argument>
+void start_kernel(void (*kernel)(Argument), unsigned blocks, unsigned threads, cudaStream_t stream,
+                  const Argument& argument) {
+    kernel<<<blocks, threads, 0, stream>>>(argument);
+}
+
+template <int Lanes>
+struct lane_group {
+    template <class T>
+    static __device__ TENSOROPS_INLINE T exchange(const T& x, int lane_mask) {
+        return cub::ShuffleIndex<Lanes>(x, static_cast<int>(lane() % Lanes) ^ lane_mask, members());
+    }
+    template <class T>
+    static __device__ TENSOROPS_INLINE T broadcast(const T& x, int from, int width) {
+        return cub::ShuffleIndex<Lanes>(x, (static_cast<int>(lane() % Lanes) & -width) + from, members());
+    }
+    template <class T, class Combine>
+    static __device__ TENSOROPS_INLINE T reduce(T x, Combine combine) {
+        using primitive = cub::WarpReduce<T, Lanes>;
+        typename primitive::TempStorage none;
+        return cub::ShuffleIndex<Lanes>(primitive(none).Reduce(x, combine), 0, members());
+    }
+    static __device__ TENSOROPS_INLINE void synchronize() { __syncwarp(members()); }
+
+private:
+    static __device__ TENSOROPS_INLINE unsigned lane() {
+        unsigned number;
+        asm("mov.u32 %0, %%laneid;" : "=r"(number));
+        return number;
+    }
+    static __device__ TENSOROPS_INLINE unsigned members() {
+        return Lanes == 32 ? ~0U : (~0U >> (32 - Lanes)) << (lane() & (32 - Lanes));
+    }
+};
+
+template <class T, int Threads>
+struct block_scan {
+    template <class Combine>
+    static __device__ TENSOROPS_INLINE T exclusive(T x, T first, T& total, Combine combine) {
+        using primitive = cub::BlockScan<T, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
+        __shared__ typename primitive::TempStorage storage;
+        T before = first;
+        primitive(storage).ExclusiveScan(x, before, first, combine, total);
+        __syncthreads();
+        return before;
+    }
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::device

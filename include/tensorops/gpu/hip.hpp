@@ -1,0 +1,91 @@
+// All that is particular to AMD: the HIP runtime, and rocPRIM's wave and block primitives. cuda.hpp has the same names.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#include <tensorops/lanes/abi.hpp>
+
+#include <rocprim/block/block_scan.hpp>
+#include <rocprim/warp/warp_reduce.hpp>
+
+#include <cstdint>
+
+/// A name in the runtime's API: `TENSOROPS_GPU_API(Malloc)` is `hipMalloc`.
+#define TENSOROPS_GPU_API(name) hip##name
+#define TENSOROPS_KERNEL_ARGUMENT const
+
+namespace tensorops::detail {
+inline constexpr auto status_out_of_memory = hipErrorOutOfMemory;
+} // namespace tensorops::detail
+
+namespace tensorops::detail::inline TENSOROPS_ABI::device {
+
+/// Right only in device code: the host pass serves every target at once.
+#if defined(__AMDGCN_WAVEFRONT_SIZE)
+inline constexpr int wave_size = __AMDGCN_WAVEFRONT_SIZE;
+#elif defined(__GFX8__) || defined(__GFX9__)
+inline constexpr int wave_size = 64;
+#else
+inline constexpr int wave_size = 32;
+#endif
+
+/// What one instruction loads or stores.
+using four_words __attribute__((vector_size(16), may_alias)) = std::uint32_t;
+using two_words __attribute__((vector_size(8), may_alias)) = std::uint32_t;
+
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(four_words x, std::uint32_t* to) {
+    to[0] = x[0], to[1] = x[1], to[2] = x[2], to[3] = x[3];
+}
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(two_words x, std::uint32_t* to) { to[0] = x[0], to[1] = x[1]; }
+
+template <class Argument>
+void start_kernel(void (*kernel)(Argument), unsigned blocks, unsigned threads, hipStream_t stream,
+                  const Argument& argument) {
+    hipLaunchKernelGGL(kernel, dim3(blocks), dim3(threads), 0, stream, argument);
+}
+
+/// `Lanes` neighbouring lanes of a wave, which call each function together.
+template <int Lanes>
+struct lane_group {
+    template <class T>
+    static __device__ TENSOROPS_INLINE T exchange(const T& x, int lane_mask) {
+        return rocprim::warp_shuffle_xor(x, lane_mask, Lanes);
+    }
+    /// The value of lane `from` in each run of `width` lanes.
+    template <class T>
+    static __device__ TENSOROPS_INLINE T broadcast(const T& x, int from, int width) {
+        return rocprim::warp_shuffle(x, from, width);
+    }
+    /// Every lane gets the result.
+    template <class T, class Combine>
+    static __device__ TENSOROPS_INLINE T reduce(T x, Combine combine) {
+        using primitive = rocprim::warp_reduce<T, Lanes, true>;
+        typename primitive::storage_type none; // empty, since Lanes is a power of two
+        primitive().reduce(x, x, none, combine);
+        return x;
+    }
+    static __device__ TENSOROPS_INLINE void synchronize() {
+#ifdef TENSOROPS_DEVICE_PASS
+        __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+#endif
+        rocprim::wave_barrier();
+    }
+};
+
+/// A scan over a block of exactly `Threads` threads, which all call it. It ends with a barrier.
+template <class T, int Threads>
+struct block_scan {
+    /// The combination of `first` with the values of the threads before this one. `total` gets that of all the values,
+    /// without `first`.
+    template <class Combine>
+    static __device__ TENSOROPS_INLINE T exclusive(T x, T first, T& total, Combine combine) {
+        using primitive = rocprim::block_scan<T, Threads>;
+        __shared__ typename primitive::storage_type storage;
+        T before = first;
+        primitive().exclusive_scan(x, before, first, total, storage, combine);
+        __syncthreads();
+        return before;
+    }
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::device

@@ -1,0 +1,52 @@
+// Copying tensors to the device and back.
+#pragma once
+
+#include <tensorops/gpu/executor.hpp>
+
+namespace tensorops {
+
+namespace detail {
+
+template <template <class, dim...> class Owner, class T, dim... E>
+Owner<std::remove_const_t<T>, E...> uninitialized_like(const extents_base<T, E...>& x) {
+    return Owner<std::remove_const_t<T>, E...>(uninitialized{}, x.extents());
+}
+
+template <template <class, dim...> class Owner, class X>
+auto transferred(const char* who, const X& x, TENSOROPS_GPU_API(MemcpyKind) direction, gpu_stream stream) {
+    static_assert(!X::is_strided, "tensorops: only row-major data can be copied; run to::contiguous on it first");
+    if (x.data() == nullptr && x.size() != 0) refuse(who, "the data is a null pointer, but its shape is not empty");
+    auto copy = uninitialized_like<Owner>(x);
+    copy_and_wait(copy.data(), x.data(), x.size() * std::int64_t{sizeof(typename X::value_type)}, direction, stream);
+    return copy;
+}
+
+} // namespace detail
+
+inline namespace TENSOROPS_ABI {
+
+/// A copy of a host tensor or row-major view. It waits for the copy, so any stream can use the result.
+template <detail::tensor_like X>
+auto to_device(const X& x, const gpu& executor = {}) {
+    static_assert(X::lives_in != detail::memory::device, "tensorops: to_device takes host data; use clone() to copy");
+    return detail::transferred<device_tensor>("to_device", x, TENSOROPS_GPU_API(MemcpyHostToDevice), executor.stream);
+}
+
+/// A copy of a device tensor or row-major view, after the work on one stream. It throws that stream's fault.
+template <detail::tensor_like X>
+auto to_host(const X& x, const gpu& executor) {
+    static_assert(X::lives_in != detail::memory::host, "tensorops: to_host takes device data; use clone() to copy");
+    executor.synchronize();
+    return detail::transferred<tensor>("to_host", x, TENSOROPS_GPU_API(MemcpyDeviceToHost), executor.stream);
+}
+
+/// The same after the work on all of the device's streams. It throws the fault of any.
+template <detail::tensor_like X>
+auto to_host(const X& x) {
+    detail::wait_for_device();
+    detail::fault_records::throw_pending(nullptr, true);
+    return to_host(x, gpu{});
+}
+
+} // namespace TENSOROPS_ABI
+} // namespace tensorops
