@@ -35,11 +35,39 @@ need_toolchain() {
 
 need_clang() { need_packages clang-19 libclang-rt-19-dev libomp-19-dev; }
 
+need_emulator() {
+    need_toolchain doctest-dev libbenchmark-dev libboost-context-dev librocprim-dev
+    need_clang
+}
+
+need_hip() {
+    need_toolchain doctest-dev libbenchmark-dev lld-19 libamdhip64-dev rocm-device-libs librocprim-dev
+    need_clang
+}
+
+find_conda() { command -v micromamba || command -v mamba || command -v conda; }
+
+# nvcc, and the disassembler that reads its output. Debian's are too old for C++20.
+need_cuda() {
+    need_toolchain doctest-dev python3 libbenchmark-dev
+    export PATH=$PATH:/usr/local/cuda/bin:$root/build/cuda-toolkit/bin
+    local missing=() conda
+    command -v nvcc >/dev/null || missing+=(cuda-nvcc-impl)
+    command -v nvdisasm >/dev/null || missing+=(cuda-nvdisasm)
+    ((${#missing[@]} > 0)) || return 0
+    if ! conda=$(find_conda); then
+        say "This step needs ${missing[*]}. Install the CUDA toolkit, or micromamba to have them fetched."
+        return 1
+    fi
+    say "Installing from conda-forge into build/cuda-toolkit: ${missing[*]}"
+    "$conda" create -q -y -p "$root/build/cuda-toolkit" --override-channels -c conda-forge cuda-version=13.0 "${missing[@]}"
+}
+
 # oneDNN and Eigen, from conda-forge because Debian's are years older. The benchmarks also run without them.
 need_peers() {
     [[ -e $root/build/peers/include/dnnl.hpp ]] && return
     local conda
-    if conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    if conda=$(find_conda); then
         say "Installing oneDNN and Eigen from conda-forge into build/peers"
         "$conda" create -q -y -p "$root/build/peers" --override-channels -c conda-forge 'onednn>=3.13=omp*' 'eigen>=5'
     else

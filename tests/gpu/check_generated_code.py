@@ -1,0 +1,86 @@
+"""Checks the machine code of generated_code.cpp, given as AMD assembly (.s) or as an NVIDIA binary (.cubin)."""
+
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+# For each headline, the text that marks its kernels' mangled names.
+HEADLINES = {
+    "scaled sum": "pointwise_body",
+    "softmax": "reduce_max",
+    "layer norm": "rsqrt",
+    "embedding bag": "bag_body",
+    "block scope": "block_softmax",
+    "wave scope and fragment": "wave_softmax",
+}
+
+
+@dataclass
+class Dialect:
+    """Patterns for one vendor's assembly."""
+
+    start: str
+    wide_load: str
+    wide_store: str
+    store: str
+    scratch: str
+
+
+AMD = Dialect(
+    start=r"^(_Z\w+):",
+    wide_load=r"(global|flat)_load_dwordx4",
+    wide_store=r"(global|flat)_store_dwordx4",
+    store=r"(global|flat)_store_",
+    scratch=r"\.amdhsa_private_segment_fixed_size [1-9]",
+)
+NVIDIA = Dialect(
+    start=r"^\.text\.(_Z\w+):",
+    wide_load=r"\bLDG?\.E[.\w]*\.128",
+    wide_store=r"\bSTG?\.E[.\w]*\.128",
+    store=r"\bSTG?\.E",
+    scratch=r"\b(LDL|STL)\b",
+)
+
+
+def faults_in(kernels: list[str], dialect: Dialect) -> list[str]:
+    """What is wrong with the variants of one headline. Those for unaligned data cannot move 16 bytes at once."""
+    if not kernels:
+        return ["no kernel"]
+
+    def count(*patterns: str) -> int:
+        return sum(all(re.search(pattern, code) for pattern in patterns) for code in kernels)
+
+    holds = {
+        "scratch memory": count(dialect.scratch) == 0,
+        "no stores": count(dialect.store) == len(kernels),
+        "narrow loads or stores": 2 * count(dialect.wide_load, dialect.wide_store) >= len(kernels),
+    }
+    return [fault for fault, absent in holds.items() if not absent]
+
+
+def main(path: Path) -> int:
+    if path.suffix == ".cubin":
+        dialect, text = NVIDIA, subprocess.check_output(["nvdisasm", "--print-code", path], text=True)
+    else:
+        dialect, text = AMD, path.read_text()
+    _, *parts = re.split(dialect.start, text, flags=re.MULTILINE)
+    code_of = dict(zip(parts[::2], parts[1::2], strict=True))
+
+    expected: dict[str, list[str]] = {
+        "planted_scratch": ["scratch memory", "narrow loads or stores"],
+        "planted_nothing": ["no stores", "narrow loads or stores"],
+    }
+    passed = True
+    for title, mark in (HEADLINES | {name: name for name in expected}).items():
+        kernels = [code for name, code in code_of.items() if mark in name]
+        faults = faults_in(kernels, dialect)
+        right = faults == expected.get(title, [])
+        print(f"{'ok' if right else 'FAILED':6} {title}: {len(kernels)} kernel(s)", *faults, sep="; ")
+        passed &= right
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,48 @@
+// The headline kernels, compiled only so that check_generated_code.py can read their machine code.
+#include <tensorops/gpu.hpp>
+
+namespace to = tensorops;
+using to::dyn;
+using to::value;
+
+using input = to::view<const float, dyn, dyn>;
+using output = to::view<float, dyn, dyn>;
+using per_column = to::view<const float, dyn>;
+using integers = to::view<const std::int64_t, dyn>;
+
+constexpr auto softmax_of_rows = [](value x) { return softmax(x, -1); };
+
+void launch_scaled_sum(output y, input a, input b) {
+    to::run_into(to::gpu{}, [](value a, value b) { return to::scaled_sum({0.5F, 2.0F}, {a, b}); }, y, a, b);
+}
+
+void launch_softmax(output y, input x) { to::run_into(to::gpu{}, softmax_of_rows, y, x); }
+
+void launch_layer_norm(output y, input x, per_column scale, per_column bias) {
+    to::run_into(to::gpu{}, [](value x, value s, value b) { return layer_norm(x, s, b, {}); }, y, x, scale, bias);
+}
+
+void launch_bag(output y, input table, integers indices, integers offsets) {
+    to::run_into(
+        to::gpu{}, [](value t, value i, value o) { return embedding_bag(t, i, o, {}); }, y, table, indices, offsets);
+}
+
+__global__ void block_softmax(to::view<float, dyn, 1024> y, to::view<const float, dyn, 1024> x, to::fault_log log) {
+    to::run_into(to::block<256>{log}, softmax_of_rows, y[blockIdx.x], x[blockIdx.x]);
+}
+
+__global__ void wave_softmax(to::view<float, dyn, 256> y, to::view<const float, dyn, 256> x) {
+    to::fragment<float, to::wave, 256, 4> row;
+    to::run_into(to::wave{}, [](value x) { return x * x; }, row, x[blockIdx.x]);
+    to::run_into(to::wave{}, softmax_of_rows, y[blockIdx.x], row);
+}
+
+// Kernels with the faults that the check looks for, to show that it finds them.
+
+__global__ void planted_scratch(float* y, const int* x) {
+    float spilled[256]{};
+    for (int i = 0; i < x[0]; ++i) spilled[x[i]] += 1;
+    y[threadIdx.x] = spilled[x[threadIdx.x]];
+}
+
+__global__ void planted_nothing() {}
