@@ -4,14 +4,17 @@ if(NOT TENSOROPS_OPENMP)
     message(FATAL_ERROR "The benchmarks need TENSOROPS_OPENMP")
 endif()
 
-add_executable(compare main.cpp bandwidth.cpp reference.cpp suite.cpp table.cpp tensorops.cpp)
+add_executable(compare main.cpp bandwidth.cpp reference.cpp suite.cpp table.cpp tensorops.cpp
+               matmul/rows.cpp matmul/tensorops.cpp)
+target_sources(compare PRIVATE allocations.cpp chart.cpp compile_time.cpp small_calls.cpp targets.cpp)
 target_link_libraries(compare PRIVATE tensorops_development benchmark::benchmark)
 
 find_package(dnnl 3.13 CONFIG QUIET)
 if(dnnl_FOUND)
-    target_sources(compare PRIVATE onednn.cpp)
+    target_sources(compare PRIVATE onednn.cpp matmul/onednn.cpp)
     target_compile_definitions(compare PRIVATE TENSOROPS_BENCH_ONEDNN)
     target_link_libraries(compare PRIVATE DNNL::dnnl)
+    list(APPEND peers "oneDNN ${dnnl_VERSION}")
     # A conda build needs the newer C++ runtime that lies beside it.
     target_link_directories(compare PRIVATE $<TARGET_FILE_DIR:DNNL::dnnl>)
 else()
@@ -20,9 +23,28 @@ endif()
 
 find_package(Eigen3 5 CONFIG QUIET)
 if(Eigen3_FOUND)
-    target_sources(compare PRIVATE eigen.cpp)
+    target_sources(compare PRIVATE eigen.cpp matmul/eigen.cpp)
     target_compile_definitions(compare PRIVATE TENSOROPS_BENCH_EIGEN)
     target_link_libraries(compare PRIVATE Eigen3::Eigen)
+    target_sources(compare PRIVATE eigen_fixed.cpp)
+    list(APPEND peers "Eigen ${Eigen3_VERSION}")
+    get_target_property(eigen_include Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 else()
     message(NOTICE "Eigen 5 was not found, and is left out of the benchmarks")
 endif()
+
+# The report names the build, and times the compiler on compile_time/ with the same flags.
+if(NOT peers)
+    set(peers none)
+endif()
+list(JOIN peers ", " peers)
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" flags)
+set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+set_property(SOURCE compile_time.cpp table.cpp PROPERTY COMPILE_DEFINITIONS
+             "TENSOROPS_BENCH_COMPILER=\"${CMAKE_CXX_COMPILER}\""
+             "TENSOROPS_BENCH_COMPILER_NAME=\"${compiler}\""
+             "TENSOROPS_BENCH_FLAGS=\"${flags}\""
+             "TENSOROPS_BENCH_PEERS=\"${peers}\""
+             "TENSOROPS_BENCH_SOURCES=\"${CMAKE_CURRENT_SOURCE_DIR}\""
+             "TENSOROPS_BENCH_EIGEN_INCLUDE=\"${eigen_include}\"")

@@ -174,6 +174,7 @@ runner prepare(const problem& p) {
     case workload::column_sums: return bind(&workloads<T>::column_sums);
     case workload::transpose:
     case workload::nchw_to_nhwc: return bind(&workloads<T>::transpose);
+    case workload::matmul: return prepare_eigen_matmul(p);
     case workload::embedding_bag: return bind(&workloads<T>::embedding_bag);
     }
     return {};

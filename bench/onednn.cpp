@@ -170,6 +170,7 @@ runner prepare(const problem& p) {
     case workload::column_sums: return column_sums(p);
     case workload::transpose:
     case workload::nchw_to_nhwc: return transpose(p);
+    case workload::matmul: return prepare_onednn_matmul(p);
     case workload::embedding_bag: break;
     }
     return {};

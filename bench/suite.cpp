@@ -136,6 +136,7 @@ std::vector<suite_row> suite() {
             add(shapes[0], element::f32, 2);
         }
     }
+    std::ranges::copy(matmul_rows(), std::back_inserter(rows));
     return rows;
 }
 
@@ -147,8 +148,10 @@ problem with_buffers(problem p) {
     // Each buffer starts on a cache line, at its own offset in a page, so that the streams don't fight over cache sets.
     constexpr int64_t page = 4096;
     constexpr int64_t stagger = 11 * 64;
-    const int64_t spacing = (p.batch * p.rows * p.columns * size_of(p.type) + page - 1) / page * page + stagger;
-    const int inputs = std::ranges::find(families, p.work, &family::work)->inputs;
+    const bool multiplies = p.work == workload::matmul;
+    const int64_t first_input = p.batch * p.rows * (multiplies ? p.depth : p.columns);
+    const int64_t spacing = (first_input * size_of(p.type) + page - 1) / page * page + stagger;
+    const int inputs = multiplies ? 2 : std::ranges::find(families, p.work, &family::work)->inputs;
     for (int i = 0; i < inputs; ++i) p.inputs[i] = input_pool(p.type) + stagger + i * spacing;
     p.output = output.data();
     p.scale = scale.data();

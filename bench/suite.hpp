@@ -20,6 +20,8 @@ struct suite_row {
 };
 
 std::vector<suite_row> suite();
+/// The last part of the suite.
+std::vector<suite_row> matmul_rows();
 
 /// Points a problem at seeded random inputs and an output. All problems share these, so run one at a time.
 problem with_buffers(problem p);

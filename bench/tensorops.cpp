@@ -78,6 +78,7 @@ runner prepare(const problem& p) {
         return bind(nchw_to_nhwc, to::view<T, dyn, dyn, dyn, dyn>(output, {p.batch, side, side, p.rows}),
                     to::view<const T, dyn, dyn, dyn, dyn>(input(0), {p.batch, p.rows, side, side}));
     }
+    case workload::matmul: return prepare_tensorops_matmul(p);
     case workload::embedding_bag:
         return bind(embedding_bag, out(p.bags, p.columns), in(0),
                     to::view<const std::int64_t, dyn>(p.indices, {p.offsets[p.bags]}),

@@ -19,11 +19,13 @@ enum class workload {
     transpose,           ///< columns x rows
     nchw_to_nhwc,        ///< `batch` images of `rows` channels and `columns` pixels, each transposed
     embedding_bag,       ///< `bags` sums of the rows of a that `indices` names
+    matmul,              ///< relu(a b + bias), `batch` times, where a is rows x depth and b is depth x columns
 };
 
 enum class element { f32, bf16, f16 };
 
 inline constexpr float epsilon = 1e-5F;
+inline constexpr int static_extent = 16;
 
 struct problem {
     workload work = workload::scaled_sum;
@@ -39,6 +41,10 @@ struct problem {
     const float* scale = nullptr; ///< one per column
     const float* bias = nullptr;  ///< one per column
 
+    std::int64_t depth = 0;
+    bool transposed = false; ///< whether matmul's b is stored as columns x depth
+    bool is_static = false;  ///< whether a library may compile matmul for its extents, which are then `static_extent`
+
     std::int64_t bags = 0;
     const std::int64_t* indices = nullptr;
     const std::int64_t* offsets = nullptr; ///< where each bag starts in `indices`, and then where the last one ends
@@ -51,5 +57,10 @@ using runner = std::function<void()>;
 runner prepare_tensorops(const problem& p);
 runner prepare_onednn(const problem& p);
 runner prepare_eigen(const problem& p);
+
+// What they hand matmul to.
+runner prepare_tensorops_matmul(const problem& p);
+runner prepare_onednn_matmul(const problem& p);
+runner prepare_eigen_matmul(const problem& p);
 
 } // namespace bench
