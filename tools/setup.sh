@@ -83,6 +83,16 @@ need_python_linters() {
     "$root/build/linters/bin/pip" install -q --disable-pip-version-check 'ruff~=0.17.8' 'mypy~=2.5' numpy
 }
 
+# Builds tensorops-onnx. Its tests make their models, and find the right answers, with ONNX's Python packages.
+need_importer() {
+    need_toolchain libonnx-dev libprotobuf-dev python3 python3-venv
+    build onnx
+    "$root/build/onnx-python/bin/python" -c 'import onnx, onnxruntime' 2>/dev/null && return
+    say "Installing ONNX and ONNX Runtime with pip into build/onnx-python"
+    python3 -m venv "$root/build/onnx-python"
+    "$root/build/onnx-python/bin/pip" install -q --disable-pip-version-check 'onnx~=1.24.0' 'onnxruntime~=1.32.0'
+}
+
 configure() { cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null; }
 
 # Usage: build PRESET [TARGET...]

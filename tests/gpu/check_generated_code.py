@@ -12,6 +12,7 @@ HEADLINES = {
     "softmax": "reduce_max",
     "layer norm": "rsqrt",
     "embedding bag": "bag_body",
+    "matmul": "product_t",  # tiles and teams
     "block scope": "block_softmax",
     "wave scope and fragment": "wave_softmax",
 }

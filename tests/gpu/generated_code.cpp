@@ -27,6 +27,10 @@ void launch_bag(output y, input table, integers indices, integers offsets) {
         to::gpu{}, [](value t, value i, value o) { return embedding_bag(t, i, o, {}); }, y, table, indices, offsets);
 }
 
+void launch_matmul(output y, input a, input b, per_column bias) {
+    to::run_into(to::gpu{}, [](value a, value b, value c) { return relu(matmul(a, b) + c); }, y, a, b, bias);
+}
+
 __global__ void block_softmax(to::view<float, dyn, 1024> y, to::view<const float, dyn, 1024> x, to::fault_log log) {
     to::run_into(to::block<256>{log}, softmax_of_rows, y[blockIdx.x], x[blockIdx.x]);
 }
