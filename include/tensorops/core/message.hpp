@@ -64,9 +64,9 @@ template <class Error>
 }
 
 /// Throws "who: format", with the numbers in place of each "{}". Kernels cannot throw, so there it traps.
-template <class Error = invalid_argument, class... Numbers>
-[[noreturn]] TENSOROPS_HOST_DEVICE void refuse([[maybe_unused]] std::string_view who,
-                                               [[maybe_unused]] const char* format,
+/// `who` becomes a string_view only on the host: in a kernel, that would be a call, and a call needs a stack.
+template <class Error = invalid_argument, class Name, class... Numbers>
+[[noreturn]] TENSOROPS_HOST_DEVICE void refuse([[maybe_unused]] Name who, [[maybe_unused]] const char* format,
                                                [[maybe_unused]] Numbers... numbers) {
 #if defined(__CUDA_ARCH__)
     __trap();
