@@ -14,9 +14,18 @@ constexpr auto of_types = [](value flags, value narrow, value bytes) {
 
 TEST_CASE("cumsum matches a plain loop, for few and many lines of any length") {
     using extents = std::array<int64_t, 3>;
-    for (const extents& n :
-         {extents{1, 1, 1}, {2, 0, 3}, {3, 11, 21}, {1, 2, 2500}, {1, 9, 1100}, {2, 1100, 3}, {1030, 1, 7}}) {
-        const auto stored = test::random<cube<float>>(n);
+    for (const extents& n : {extents{1, 1, 1},
+                             {2, 0, 3},
+                             {3, 11, 21},
+                             {1, 2, 2500},
+                             {1, 9, 1100},
+                             {2, 1100, 3},
+                             {1030, 1, 7},
+                             {300, 3, 3},
+                             {1, 8300, 1}}) {
+        // Whole numbers have the same sums in any order.
+        auto stored = test::random<cube<float>>(n, 1, -50, 50);
+        for (float& each : stored) each = std::round(each);
         for (const bool backward : {false, true}) {
             const int64_t step = backward && stored.size() != 0 ? -1 : 1;
             const to::strided_view<const float, dyn, dyn, dyn> x(step < 0 ? stored.end() - 1 : stored.begin(), n,
@@ -33,9 +42,9 @@ TEST_CASE("cumsum matches a plain loop, for few and many lines of any length") {
                 last[i] = at(i) + (i % n[2] == 0 ? 0 : last[i - 1]);
             }
             const auto results = test::run(along_each_axis, x);
-            check_near(std::get<0>(results), first, 1e-5);
-            check_near(std::get<1>(results), middle, 1e-5);
-            check_near(std::get<2>(results), last, 1e-5);
+            check_near(std::get<0>(results), first);
+            check_near(std::get<1>(results), middle);
+            check_near(std::get<2>(results), last);
         }
     }
 }
