@@ -1,14 +1,17 @@
 // Compares tensorops with its peers: checks every contender's result, then times them all in a random order.
-// It takes Google Benchmark's flags, and --check, which stops before the timing.
+// It takes Google Benchmark's flags; --check, which stops before the timing; and --chart=FILE, for an SVG chart.
 #include "bandwidth.hpp"
+#include "chart.hpp"
 #include "reference.hpp"
-#include "suite.hpp"
+#include "small_calls.hpp"
 #include "table.hpp"
+#include "targets.hpp"
 
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <iostream>
 #include <optional>
 #include <regex>
@@ -25,11 +28,14 @@ struct contender {
 
 constexpr contender contenders[] = {
     {"tensorops", prepare_tensorops},
+    {"tensorops_static", prepare_static_run_into},
+    {"tensorops_dynamic", prepare_dynamic_run_into},
 #ifdef TENSOROPS_BENCH_ONEDNN
     {"onednn", prepare_onednn},
 #endif
 #ifdef TENSOROPS_BENCH_EIGEN
     {"eigen", prepare_eigen},
+    {"eigen_fixed", prepare_eigen_fixed},
 #endif
 };
 
@@ -60,31 +66,43 @@ private:
 };
 
 /// Applies --benchmark_filter ahead of Google Benchmark, so that rows left out aren't filled or checked either.
-std::vector<entry> select_entries(const std::vector<suite_row>& rows, const std::string& filter) {
-    const bool negated = filter.starts_with('-');
-    const std::regex pattern(filter.empty() || filter == "all" ? "." : filter.substr(negated ? 1 : 0),
-                             std::regex::extended);
+class name_filter {
+public:
+    explicit name_filter(const std::string& filter)
+        : negated(filter.starts_with('-')),
+          pattern(filter.empty() || filter == "all" ? "." : filter.substr(negated ? 1 : 0), std::regex::extended) {}
+
+    [[nodiscard]] bool selects(const std::string& name) const { return std::regex_search(name, pattern) != negated; }
+
+private:
+    bool negated;
+    std::regex pattern;
+};
+
+std::vector<entry> prepare_entries(results& measured, const name_filter& filter) {
     std::vector<entry> entries;
-    for (const suite_row& row : rows) {
+    for (const suite_row& row : measured.rows) {
         for (const contender& c : contenders) {
             const std::string name = row.name + "/" + c.name;
-            if (std::regex_search(name, pattern) == negated) continue;
+            if (!filter.selects(name)) continue;
             const problem work = with_buffers(row.work);
-            if (auto run = c.prepare(work)) entries.push_back({name, &row, work, std::move(run)});
+            runner run;
+            measured.while_preparing[name] = allocations_in([&] { run = c.prepare(work); });
+            if (run) entries.push_back({name, &row, work, std::move(run)});
         }
     }
-    if (entries.empty()) throw std::runtime_error("no benchmark matches '" + filter + "'; see --benchmark_list_tests");
     return entries;
 }
 
-void check_results(const std::vector<entry>& entries) {
+void check_results(const std::vector<entry>& entries, results& measured) {
     progress checked("Checking results", entries.size());
     std::optional<reference> answer;
     const suite_row* answered = nullptr;
     int wrong = 0;
     for (const entry& e : entries) {
         if (std::exchange(answered, e.row) != e.row) answer.emplace(e.work);
-        if (const auto fault = answer->fault_in(e.run); !fault.empty()) {
+        const auto counted_run = [&] { measured.while_running[e.name] = allocations_in(e.run); };
+        if (const auto fault = answer->fault_in(counted_run); !fault.empty()) {
             std::cerr << e.name << ": " << fault << '\n';
             ++wrong;
         }
@@ -127,8 +145,21 @@ std::optional<std::string> flag(const std::vector<std::string>& arguments, std::
     return value;
 }
 
+void save_chart(const results& measured, const std::string& path) {
+    const std::string chart = draw_chart(measured);
+    if (chart.empty()) {
+        std::cerr << "No row was timed beside a peer, so there is no chart.\n";
+    } else if (std::ofstream(path) << chart << std::flush) {
+        std::cerr << "The chart is in " << path << '\n';
+    } else {
+        throw std::runtime_error("cannot write the chart to " + path);
+    }
+}
+
 int compare(std::vector<std::string> arguments) {
     const bool check_only = std::erase(arguments, "--check") > 0;
+    const auto chart_path = flag(arguments, "--chart=");
+    std::erase_if(arguments, [](const std::string& argument) { return argument.starts_with("--chart="); });
     // The user's own flags come later, and so override these.
     arguments.insert(arguments.begin() + 1, {"--benchmark_enable_random_interleaving=true", "--benchmark_repetitions=5",
                                              "--benchmark_min_time=0.02"});
@@ -138,24 +169,34 @@ int compare(std::vector<std::string> arguments) {
     benchmark::Initialize(&count, pointers.data());
     if (benchmark::ReportUnrecognizedArguments(count, pointers.data())) return 2;
 
-    const auto rows = suite();
-    const auto entries = select_entries(rows, benchmark::GetBenchmarkFilter());
+    results measured;
+    measured.rows = suite();
+    const name_filter filter(benchmark::GetBenchmarkFilter());
+    const auto entries = prepare_entries(measured, filter);
+    const bool times_compiler = filter.selects("compile_time");
+    if (entries.empty() && !times_compiler) {
+        throw std::runtime_error("no benchmark matches '" + benchmark::GetBenchmarkFilter() +
+                                 "'; see --benchmark_list_tests");
+    }
     progress timed("Timing", entries.size() * std::stoul(*flag(arguments, "--benchmark_repetitions=")));
     for (const entry& e : entries) register_benchmark(e, timed);
 
-    table_reporter table;
-    std::map<int, double> bandwidth;
     const bool listing = flag(arguments, "--benchmark_list_tests").has_value();
-    if (!listing) {
-        check_results(entries);
-        if (check_only) return 0;
-        bandwidth = measure_bandwidths(entries);
+    if (!listing && !entries.empty()) {
+        check_results(entries, measured);
+        if (!check_only) measured.bandwidth = measure_bandwidths(entries);
     }
+    if (check_only && !listing) return 0;
     if (listing || flag(arguments, "--benchmark_format=")) {
         benchmark::RunSpecifiedBenchmarks("all");
     } else {
-        benchmark::RunSpecifiedBenchmarks(&table, "all");
-        table.print(rows, bandwidth);
+        median_reporter medians;
+        if (!entries.empty()) benchmark::RunSpecifiedBenchmarks(&medians, "all");
+        measured.median_seconds = medians.median_seconds;
+        if (times_compiler) measured.compiling = measure_compile_times();
+        print_figures(measured);
+        print_targets(measured);
+        if (chart_path) save_chart(measured, *chart_path);
     }
     benchmark::Shutdown();
     return 0;
