@@ -54,4 +54,14 @@ TEST_CASE("indices suit every op that they reach, through movements, and fit the
     CHECK(tables[0](0, 0) != tables[1](0, 0));
 }
 
+TEST_CASE("each component of a coordinate gets the range of its own axis") {
+    constexpr auto f = [](value x, value at) { return gather_nd(x, at, 0); };
+    const auto [x, at] =
+        to::bench::random_inputs(to::host{}, f, 0, matrix({2, 6}), to::outline<std::int64_t, 100, 2>{});
+    std::int64_t most[2]{};
+    for (int i = 0; i < 200; ++i) most[i % 2] = std::max(most[i % 2], at(i / 2, i % 2));
+    CHECK(most[0] == 1);
+    CHECK(most[1] == 5);
+}
+
 } // namespace
