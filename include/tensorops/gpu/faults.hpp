@@ -39,7 +39,7 @@ namespace detail {
     case fault::broadcast:
         refuse<unimplemented>(who, "an extent of 1 is broadcast at run time, which takes this function several stages");
     case fault::overlap:
-        refuse<unimplemented>(who, "an output overlaps another, or an argument that is still read; use another buffer");
+        refuse<unimplemented>(who, "an output overlaps an argument that is still read; use another buffer");
     case fault::block_size: refuse(who, "the block's number of threads does not suit the scope");
     default: throw_for_index(record.op, record.index);
     }

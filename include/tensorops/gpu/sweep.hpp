@@ -55,6 +55,7 @@ template <class Context, class Swept, int Number, packing P, int Count, unsigned
 struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence<int, Load...>,
                   std::integer_sequence<int, Store...>> : operand_packs<Context, Load, P, Count, Steps>...,
                                                           operand_packs<Context, Store, P, Count, Steps>... {
+    static constexpr int count = Count;
     template <int Operand>
     using packs = operand_packs<Context, Operand, P, Count, Steps>;
 

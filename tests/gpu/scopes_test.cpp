@@ -1,0 +1,192 @@
+// Functions inside users' kernels: the scopes, fragments, and their faults.
+#include <reference/reference.hpp>
+#include <support/tensors.hpp>
+#include <tensorops/gpu.hpp>
+
+namespace {
+
+constexpr auto row_softmax = [](value x) { return softmax(x, -1); };
+constexpr auto leak = [](value x, value slope) { return where(x > 0, x, x * slope); };
+constexpr auto centre = [](value x) {
+    const value mean = reduce_mean(x, {-1});
+    return std::tuple{x - mean, mean};
+};
+constexpr auto biased_softmax = [](value x, value bias, value scale) { return softmax(x * scale + bias, -1); };
+constexpr auto total = [](value x) { return reduce_sum(x, {-1}); };
+constexpr auto column_total = [](value x) { return reduce_sum(x, {0}); };
+constexpr auto pick = [](value x, value indices) { return gather(x, indices, 0) * 2; };
+
+using rows_out = to::view<float, dyn, dyn>;
+using rows_in = to::view<const float, dyn, dyn>;
+
+/// The number of the caller's scope in a grid of 1-D blocks.
+template <class Scope>
+__device__ int scope_number() {
+    return static_cast<int>((blockIdx.x * blockDim.x + threadIdx.x) / Scope::size());
+}
+
+template <class Scope, class Out, class In>
+__global__ void softmax_each(Out out, In in) {
+    if (const int i = scope_number<Scope>(); i < in.extent(0)) to::run_into(Scope{}, row_softmax, out[i], in[i]);
+}
+
+/// The block's threads fill a tile in one order and empty it in another, with no barrier of their own.
+__global__ void centre_tile(to::view<float, 6, 40> out, to::view<float, 6, 1> means, to::view<const float, 6, 40> in) {
+    __shared__ float tile[240];
+    const int thread = to::block<96>::rank();
+    for (int i = 239 - thread; i >= 0; i -= 96) tile[i] = in.data()[i];
+    const to::view<float, 6, 40> shared(tile);
+    to::run_into(to::block<96>{}, centre, std::tuple{shared, means}, shared);
+    for (int i = 239 - thread; i >= 0; i -= 96) out.data()[i] = tile[i];
+}
+
+__global__ void in_registers(to::view<float, dyn, 5> out, to::view<const float, dyn, 5> in) {
+    float row[5];
+    for (int i = 0; i < 5; ++i) row[i] = to::run(to::thread{}, leak, in(threadIdx.x, i), 0.25F);
+    const to::view<float, 5> own(row);
+    to::run_into(to::thread{}, row_softmax, own, own);
+    for (int i = 0; i < 5; ++i) out(threadIdx.x, i) = row[i];
+}
+
+/// Each thread also writes the row's sum, as it received it.
+template <class Scope, int Length, int Run>
+__global__ void on_fragments(rows_out out, to::view<float, dyn> sums, rows_in in, to::view<const float, Length> bias) {
+    const int number = scope_number<Scope>() % static_cast<int>(in.extent(0));
+    to::fragment<float, Scope, Length, Run> row;
+    for (int i = 0; i < row.items; ++i) row[i] = row.holds(i) ? in(number, row.column(i)) : 1e30F;
+    sums(blockIdx.x * blockDim.x + threadIdx.x) = to::run(Scope{}, total, row);
+    to::run_into(Scope{}, biased_softmax, row, row, bias, 0.5F);
+    for (int i = 0; i < row.items; ++i)
+        if (row.holds(i)) out(number, row.column(i)) = row[i];
+}
+
+__global__ void through_fragment(to::view<float, 100> out, to::view<const float, 100> in) {
+    const auto row = to::run(to::wave{}, leak, in, 3.0F);
+    to::run_into(to::wave{}, row_softmax, out, row);
+}
+
+__global__ void add_columns(to::view<float, 1, dyn> out, rows_in in) {
+    to::run_into(to::block<64>{}, column_total, out, in);
+}
+
+__global__ void pick_rows(to::fault_log log, rows_out out, rows_in in, to::view<const std::int32_t, dyn> indices) {
+    to::run_into(to::block<64>{log}, pick, out, in, indices);
+}
+
+template <class Scope, to::dim Length = dyn>
+void check_softmax_each(int threads, std::int64_t length, std::int64_t skew = 0) {
+    CAPTURE(length);
+    constexpr int rows = 5;
+    const auto x = test::random<test::vector<float>>({rows * length + skew});
+    const auto dx = to::to_device(x);
+    to::device_tensor<float, dyn, Length> dy({rows, length});
+    using in = to::view<const float, dyn, Length>;
+    using out = to::view<float, dyn, Length>;
+    softmax_each<Scope, out, in><<<rows, threads, 0, nullptr>>>(dy.view(), in(dx.data() + skew, {rows, length}));
+    CHECK(reference::difference(to::to_host(dy), softmax(reference::from(in(x.data() + skew, {rows, length})), -1)) ==
+          "");
+}
+
+template <class Scope, int Length, int Run>
+void check_fragments(int threads, int skew) {
+    constexpr int rows = 3;
+    const auto x = test::random<test::matrix<float>>({rows, Length});
+    const auto bias = test::random<test::vector<float>>({Length + skew}, 2);
+    const auto dx = to::to_device(x);
+    const auto device_bias = to::to_device(bias);
+    to::device_tensor<float, dyn, dyn> dy({rows, Length});
+    to::device_tensor<float, dyn> sums({rows * threads});
+    on_fragments<Scope, Length, Run><<<rows, threads, 0, nullptr>>>(
+        dy.view(), sums.view(), dx.view(), to::view<const float, Length>(device_bias.data() + skew));
+    const auto wanted = to::run(to::host{}, biased_softmax, to::view<const float, dyn, dyn>(x),
+                                to::view<const float, dyn>(bias.data() + skew, {Length}), 0.5F);
+    test::check_near(to::to_host(dy), test::elements(wanted), 1e-7);
+
+    const auto received = to::to_host(sums);
+    const auto exact = reduce_sum(reference::from(x), {-1});
+    // The host does not know the wave size, but every thread must have the sum of one of the rows.
+    int wrong = 0;
+    for (const float sum : received) {
+        bool found = false;
+        for (const auto& each : exact.elements) found = found || std::abs(sum - each.value) < 1e-3;
+        wrong += found ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+}
+
+} // namespace
+
+TEST_CASE("a wave or a block takes a row of any length and alignment") {
+    for (const std::int64_t length : {1, 3, 32, 64, 65, 128, 1000, 4099}) {
+        check_softmax_each<to::wave>(128, length);
+        check_softmax_each<to::block<320>>(320, length);
+    }
+    check_softmax_each<to::wave>(128, 256, 1);
+    for (const int skew : {0, 1}) check_softmax_each<to::block<64>, 256>(64, 256, skew);
+}
+
+TEST_CASE("a block works in place on a shared tile, between its own barriers") {
+    const auto x = test::random<to::tensor<float, 6, 40>>({6, 40});
+    const auto dx = to::to_device(x);
+    to::device_tensor<float, 6, 40> dy;
+    to::device_tensor<float, 6, 1> means;
+    centre_tile<<<1, dim3(8, 4, 3), 0, nullptr>>>(dy.view(), means.view(), dx.view());
+    const auto mean = reduce_mean(reference::from(x), {-1});
+    CHECK(reference::difference(to::to_host(means), mean) == "");
+    CHECK(reference::difference(to::to_host(dy), reference::from(x) - mean) == "");
+}
+
+TEST_CASE("a thread runs functions on plain numbers and on its own array") {
+    auto x = test::random<to::tensor<float, dyn, 5>>({7, 5});
+    const auto dx = to::to_device(x);
+    to::device_tensor<float, dyn, 5> dy({7, 5});
+    in_registers<<<1, 7, 0, nullptr>>>(dy.view(), dx.view());
+    for (float& each : x) each = each > 0 ? each : each * 0.25F;
+    CHECK(reference::difference(to::to_host(dy), softmax(reference::from(x), -1)) == "");
+}
+
+TEST_CASE("fragments are inputs and outputs, and every thread receives a scalar result") {
+    check_fragments<to::wave, 200, 1>(64, 0);
+    for (const int skew : {0, 1}) {
+        check_fragments<to::subwave<4>, 16, 2>(64, skew);
+        check_fragments<to::block<128>, 1000, 4>(128, skew);
+    }
+}
+
+TEST_CASE("run returns a row as a fragment") {
+    auto x = test::random<to::tensor<float, 100>>({100});
+    const auto dx = to::to_device(x);
+    to::device_tensor<float, 100> dy;
+    through_fragment<<<1, 64, 0, nullptr>>>(dy.view(), dx.view());
+    for (float& each : x) each = each > 0 ? each : each * 3;
+    CHECK(reference::difference(to::to_host(dy), softmax(reference::from(x), -1)) == "");
+}
+
+TEST_CASE("a block reduces columns") {
+    for (const std::int64_t columns : {3, 400}) {
+        const auto x = test::random<test::matrix<float>>({37, columns});
+        const auto dx = to::to_device(x);
+        to::device_tensor<float, 1, dyn> dy({1, columns});
+        add_columns<<<1, 64, 0, nullptr>>>(dy.view(), dx.view());
+        CHECK(reference::difference(to::to_host(dy), reduce_sum(reference::from(x), {0})) == "");
+    }
+}
+
+TEST_CASE("a scope reports its faults at the next synchronisation") {
+    const to::gpu gpu;
+    auto table = to::to_device(test::filled<test::matrix<float>>({3, 2}, {1, 2, 3, 4, 5, 6}));
+    to::device_tensor<float, dyn, dyn> dy({2, 2});
+    auto launch = [&](int threads, rows_out out, std::initializer_list<std::int32_t> indices) {
+        const auto chosen = to::to_device(test::vector_of<std::int32_t>(indices));
+        pick_rows<<<1, threads, 0, nullptr>>>(gpu.faults(), out, table.view(), chosen.view());
+        gpu.synchronize();
+    };
+    CHECK_THROWS_WITH_AS(launch(64, dy, {1, 3}), "gather: index 3 at position 1 is outside -3 to 2",
+                         to::invalid_argument);
+    CHECK_THROWS_WITH_AS(launch(64, dy, {0, 1, 2}), doctest::Contains("an output's extents"), to::invalid_argument);
+    CHECK_THROWS_WITH_AS(launch(32, dy, {0, 1}), doctest::Contains("number of threads"), to::invalid_argument);
+    CHECK_THROWS_WITH_AS(launch(64, rows_out(table.data() + 2, {2, 2}), {0, 1}), doctest::Contains("overlaps"),
+                         to::unimplemented);
+    launch(64, dy, {-1, 0});
+    test::check_near(to::to_host(dy), {10, 12, 2, 4});
+}
