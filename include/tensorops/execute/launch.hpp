@@ -1,6 +1,7 @@
 // Checks a call's buffers and runs its stages, on any executor that is driven from the host.
 #pragma once
 
+#include <tensorops/execute/aliasing.hpp>
 #include <tensorops/execute/call.hpp>
 
 namespace tensorops::detail {
@@ -13,41 +14,13 @@ namespace tensorops::detail {
 ///   `buffer(bytes)` for a prepared one;
 /// - `needs_scratch<Stage>`, and where that is true `scratch_bytes<Stage>(executor, binding)`;
 /// - `checks_indices_first`, and where that is true `check_indices<Stage, Given>(binding)`;
+/// - `copy(executor, to, from, bytes)`, within its memory;
 /// - `run<Stage>(executor, binding, scratch)` and `describe<Stage>(executor, binding)`.
 template <class Executor>
 struct backend;
 
 template <class Executor>
 concept launches = requires { backend<Executor>::lives_in; };
-
-/// Refuses null pointers, and any overlap that could change the result.
-TENSOROPS_COLD inline void check_regions(const region* regions, list_view<access> reads, list_view<access> writes) {
-    const int count = reads.size + writes.size;
-    for (int i = 0; i < count; ++i)
-        if (regions[i].data == nullptr && !span_of_bytes(regions[i]).empty())
-            refuse(i < reads.size ? "@param" : "@return",
-                   i < reads.size ? "argument {} is a null pointer, but its shape is not empty"
-                                  : "output {} is a null pointer, but its shape is not empty",
-                   i < reads.size ? i : i - reads.size);
-    for (int o = 0; o < writes.size; ++o) {
-        const region& out = regions[reads.size + o];
-        if (overlaps_itself(out))
-            refuse("@return", "output {} overlaps itself: its strides reach one element from two indices", o);
-        for (int other = 0; other < o; ++other)
-            if (overlap(out, regions[reads.size + other])) refuse("@return", "outputs {} and {} overlap", other, o);
-        for (int i = 0; i < reads.size; ++i) {
-            // Stages are numbered from the last one back.
-            const bool read_before = reads[i].stage > writes[o].stage;
-            const bool read_in_step =
-                reads[i].stage == writes[o].stage && reads[i].coordinates == writes[o].coordinates;
-            if (!read_before && !(read_in_step && same_elements(regions[i], out)) && overlap(regions[i], out))
-                refuse<unimplemented>("@return",
-                                      "output {} overlaps argument {}, which is still read after that part is written; "
-                                      "use another buffer",
-                                      o, i);
-        }
-    }
-}
 
 /// One schedule of a program on one executor.
 template <class Executor, class Program, class Scheduled>
@@ -62,7 +35,8 @@ struct launcher {
     using stage = typename lowered<Number>::type;
 
     /// The usual case is settled here by comparing address ranges. Only what that leaves open is looked at closely.
-    static TENSOROPS_INLINE void check_buffers(const call_type& c) {
+    /// Returns the bytes of workspace, besides `bytes_needed`, that copies of overwritten inputs take.
+    static TENSOROPS_INLINE std::int64_t check_buffers(const call_type& c) {
         constexpr int inputs = call_type::input_count;
         constexpr int count = inputs + call_type::output_count;
         span_of_bytes spans[count];
@@ -73,7 +47,8 @@ struct launcher {
             doubtful |= r.element_size != 0 && (r.data == nullptr || (I >= inputs && r.strides != nullptr));
             for (int other = 0; I >= inputs && other < I; ++other) doubtful |= spans[I].meets(spans[other]);
         });
-        if (doubtful) check_closely(c);
+        bool copied[inputs + 1];
+        return doubtful ? check_closely(c, copied) : 0;
     }
 
     static TENSOROPS_INLINE std::int64_t bytes_needed([[maybe_unused]] const Executor& executor, const call_type& c) {
@@ -86,7 +61,12 @@ struct launcher {
         return saturating_add(c.template needs<Scheduled>()[1], scratch);
     }
 
-    static TENSOROPS_INLINE void run(const Executor& executor, const call_type& c, void* workspace) {
+    static TENSOROPS_INLINE void run(const Executor& executor, call_type c, void* workspace,
+                                     std::int64_t copied_bytes) {
+        if (copied_bytes != 0) {
+            c = with_copies(executor, c, static_cast<char*>(workspace));
+            workspace = static_cast<char*>(workspace) + copied_bytes;
+        }
         if constexpr (base::checks_indices_first)
             for_each_index<stages>([&]<int I>() {
                 if constexpr (stage<I>::rules::size != 0)
@@ -125,13 +105,31 @@ private:
     }
 
     // By value, so that the caller's copy can stay in registers.
-    static __attribute__((noinline)) void check_closely(const call_type c) {
+    static __attribute__((noinline)) std::int64_t check_closely(const call_type c, bool* copied) {
         region regions[call_type::input_count + call_type::output_count];
         for_each_index<call_type::input_count + call_type::output_count>(
             [&]<int I>() { regions[I] = region_of<I>(c); });
         static constexpr auto reads = accesses<call_type::input_count>(Scheduled::schedule.reads);
         static constexpr auto writes = accesses<call_type::output_count>(Scheduled::schedule.writes);
-        check_regions(regions, {reads.data(), call_type::input_count}, {writes.data(), call_type::output_count});
+        return check_regions(regions, {reads.data(), call_type::input_count}, {writes.data(), call_type::output_count},
+                             copied);
+    }
+
+    static __attribute__((noinline)) call_type with_copies(const Executor& executor, call_type c, char* room) {
+        bool copied[call_type::input_count + 1]{};
+        check_closely(c, copied);
+        region regions[call_type::input_count + 1];
+        for_each_index<call_type::input_count>([&]<int I>() { regions[I] = region_of<I>(c); });
+        for (int i = 0; i < call_type::input_count; ++i) {
+            if (!copied[i]) continue;
+            const span_of_bytes span(regions[i]);
+            const std::uint64_t below = reinterpret_cast<std::uintptr_t>(regions[i].data) - span.first;
+            base::copy(executor, room + span.first % 64, static_cast<const char*>(regions[i].data) - below,
+                       static_cast<std::int64_t>(span.last - span.first));
+            c.inputs[i].pointer = room + span.first % 64 + below;
+            room += room_for(span);
+        }
+        return c;
     }
 
     /// A copy, so that the rest of the schedule stays out of the binary.
@@ -177,9 +175,10 @@ TENSOROPS_INLINE void set_output_or_throw(call<Traced>& c, Output& out) {
 template <class Program, class Executor>
 TENSOROPS_INLINE void launch(const Executor& executor, const call<typename Program::traced>& c) {
     with_launcher<Executor, Program>(c, [&]<class Launcher>(Launcher) __attribute__((always_inline)) {
-        Launcher::check_buffers(c);
-        const auto workspace = backend<Executor>::allocate(executor, Launcher::bytes_needed(executor, c));
-        Launcher::run(executor, c, workspace.data());
+        const std::int64_t copied = Launcher::check_buffers(c);
+        const auto workspace =
+            backend<Executor>::allocate(executor, saturating_add(copied, Launcher::bytes_needed(executor, c)));
+        Launcher::run(executor, c, workspace.data(), copied);
     });
 }
 

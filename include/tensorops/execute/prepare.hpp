@@ -58,7 +58,8 @@ class prepared_call {
 
 public:
     prepared_call(const Executor& executor, const call& checked) : executor_(base::resolve(executor)), call_(checked) {
-        detail::with_launcher<Executor, Program>(call_, [&](auto launcher) { make_ready(launcher, call_); });
+        detail::with_launcher<Executor, Program>(call_,
+                                                 [&](auto launcher) { copied_bytes_ = make_ready(launcher, call_); });
     }
 
     /// Runs on the buffers that it was prepared with. Arguments that decide shapes are read again.
@@ -69,7 +70,7 @@ public:
             run_other(now);
         } else {
             detail::with_launcher<Executor, Program>(
-                call_, [&](auto launcher) { launcher.run(executor_, call_, workspace_.data()); });
+                call_, [&](auto launcher) { launcher.run(executor_, call_, workspace_.data(), copied_bytes_); });
         }
     }
 
@@ -107,14 +108,17 @@ public:
     }
 
 private:
-    /// Arguments that decide shapes can make a value between stages larger than it was. Only then does this allocate.
+    /// After the first time, this allocates only if an argument has made a shape larger, or an input must newly be
+    /// copied. Returns the size of such copies.
     template <class Launcher>
-    void make_ready(Launcher /*launcher*/, const call& c) const {
-        Launcher::check_buffers(c);
-        if (const std::int64_t needed = Launcher::bytes_needed(executor_, c); needed > bytes_) {
+    std::int64_t make_ready(Launcher /*launcher*/, const call& c) const {
+        const std::int64_t copied = Launcher::check_buffers(c);
+        if (const std::int64_t needed = detail::saturating_add(copied, Launcher::bytes_needed(executor_, c));
+            needed > bytes_) {
             workspace_ = typename base::buffer(needed);
             bytes_ = needed;
         }
+        return copied;
     }
 
     void run_other(const call& now) const {
@@ -124,8 +128,8 @@ private:
             require_same("prepared call: result ", I, Program::outputs::at[I].type, rank, first, now);
         });
         detail::with_launcher<Executor, Program>(now, [&](auto launcher) {
-            make_ready(launcher, now);
-            launcher.run(executor_, now, workspace_.data());
+            const std::int64_t copied = make_ready(launcher, now);
+            launcher.run(executor_, now, workspace_.data(), copied);
         });
     }
 
@@ -151,6 +155,7 @@ private:
 
     Executor executor_;
     call call_;
+    std::int64_t copied_bytes_ = 0;
     mutable typename base::buffer workspace_;
     mutable std::int64_t bytes_ = 0;
 };

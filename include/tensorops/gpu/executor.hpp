@@ -8,6 +8,7 @@
 #include <tensorops/gpu/nest.hpp>
 #include <tensorops/gpu/probe.hpp>
 #include <tensorops/gpu/reduce.hpp>
+#include <tensorops/gpu/scan.hpp>
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {
@@ -33,6 +34,12 @@ template <>
 struct backend<gpu> {
     static constexpr memory lives_in = memory::device;
     static constexpr bool checks_indices_first = false;
+
+    static void copy(const gpu& executor, void* to, const void* from, std::int64_t bytes) {
+        check_status(TENSOROPS_GPU_API(MemcpyAsync)(to, from, static_cast<std::size_t>(bytes),
+                                                    TENSOROPS_GPU_API(MemcpyDeviceToDevice), executor.stream),
+                     "copying an input that an output replaces");
+    }
     using buffer = device_buffer;
     template <class T, dim... E>
     using owner = device_tensor<T, E...>;

@@ -79,6 +79,9 @@ struct backend<host> {
         return Owner(uninitialized{}, extents);
     }
     static buffer allocate(host /*executor*/, std::int64_t bytes) { return buffer(bytes); }
+    static void copy(host /*executor*/, void* to, const void* from, std::int64_t bytes) {
+        __builtin_memcpy(to, from, static_cast<std::size_t>(bytes));
+    }
 
     template <class Stage>
     static constexpr bool find_needs_scratch() {
