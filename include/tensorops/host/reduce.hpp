@@ -73,7 +73,8 @@ class reduction_nest {
             const std::int64_t all = larger<std::int64_t>(elements, 1);
             const bool staged = stages_operands<Stage>(b);
             if constexpr (by_rows) {
-                piece = smaller<std::int64_t>(length, layout::capacity);
+                // A lane adds at most a few hundred elements in a row, which keeps a sum accurate.
+                piece = smaller<std::int64_t>(length, staged ? layout::capacity : 1024 * simd_lanes);
                 block = (rereads ? 4096 : 16384) / all;
                 if (staged) block = smaller(block, layout::capacity / piece);
                 if (block > 16) block -= block % 16;

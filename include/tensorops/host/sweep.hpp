@@ -243,26 +243,28 @@ private:
     template <class Body, class After>
     static TENSOROPS_INLINE void across(cursor& at, Body body, After after_unrolled) {
         const std::int64_t columns = at.t.columns;
-        at.c = can_stream ? at.t.first_column : 0;
-        const std::int64_t length = columns - at.c;
+        const std::int64_t first = can_stream ? at.t.first_column : 0;
         if constexpr (is_huge) {
-            for (; at.c < columns; at.c += simd_lanes) {
+            for (at.c = first; at.c < columns; at.c += simd_lanes) {
                 at.count = static_cast<int>(smaller<std::int64_t>(columns - at.c, simd_lanes));
                 body.template operator()<1, true>();
             }
         } else {
+            // Each loop starts from a bound that all rows share, which spares a short row the arithmetic.
+            const std::int64_t unrolled = width == 1 ? first : columns - ((columns - first) & (width * simd_lanes - 1));
+            const std::int64_t whole = columns - ((columns - first) & (simd_lanes - 1));
             if constexpr (width > 1) {
-                if (length >= width * simd_lanes) {
+                if (unrolled != first) {
+                    at.c = first;
 #pragma GCC unroll 1
-                    for (; at.c < columns - (length & (width * simd_lanes - 1)); at.c += width * simd_lanes)
-                        body.template operator()<width, false>();
+                    do body.template operator()<width, false>();
+                    while ((at.c += width * simd_lanes) != unrolled);
                     after_unrolled();
                 }
             }
 #pragma GCC unroll 1
-            for (; at.c < columns - (length & (simd_lanes - 1)); at.c += simd_lanes)
-                body.template operator()<1, false>();
-            at.count = static_cast<int>(length & (simd_lanes - 1));
+            for (at.c = unrolled; at.c != whole; at.c += simd_lanes) body.template operator()<1, false>();
+            at.c = whole, at.count = static_cast<int>(columns - whole);
             if (at.count != 0) body.template operator()<1, true>();
         }
     }
