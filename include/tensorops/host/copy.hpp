@@ -60,7 +60,7 @@ TENSOROPS_INLINE void store_bytes(void* to, simd<Word> x) {
 template <class Bits>
 struct block_transpose {
     using word = std::conditional_t<sizeof(Bits) == 8, std::uint64_t, std::uint32_t>;
-    static constexpr int packed = sizeof(word) / sizeof(Bits);
+    static constexpr int packed = sizeof(Bits) >= 4 ? 1 : 4 / sizeof(Bits);
     static constexpr int side = simd_lanes * packed;
 
     /// Line k of `to` gets element k of each line of `from`.

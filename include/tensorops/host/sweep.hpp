@@ -255,10 +255,9 @@ private:
             const std::int64_t whole = columns - ((columns - first) & (simd_lanes - 1));
             if constexpr (width > 1) {
                 if (unrolled != first) {
-                    at.c = first;
 #pragma GCC unroll 1
-                    do body.template operator()<width, false>();
-                    while ((at.c += width * simd_lanes) != unrolled);
+                    for (at.c = first; at.c != unrolled; at.c += width * simd_lanes)
+                        body.template operator()<width, false>();
                     after_unrolled();
                 }
             }

@@ -37,6 +37,7 @@ public:
         if (owns) ++graph->references;
     }
     constexpr value& operator=(const value& other) {
+        if (this == &other) return *this;
         if (other.owns) ++other.graph->references;
         detail::graph* const released = owns ? graph : nullptr;
         graph = other.graph, id = other.id, word = other.word, type = other.type, owns = other.owns;
