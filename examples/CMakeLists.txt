@@ -2,5 +2,6 @@
 tensorops_find_sources(sources examples/*.cpp)
 foreach(source IN LISTS sources)
     tensorops_add_program(target ${source})
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests) # for the reference evaluator
     add_test(NAME ${source} COMMAND ${target})
 endforeach()

@@ -160,7 +160,8 @@ struct bound {
 template <class Number>
 void append_number(std::string& out, Number number) {
     char digits[32];
-    out.append(digits, std::to_chars(digits, digits + sizeof digits, number).ptr);
+    // By length, since g++ 12 gives a false -Wrestrict for a pair of pointers.
+    out.append(digits, static_cast<std::size_t>(std::to_chars(digits, digits + sizeof digits, number).ptr - digits));
 }
 
 /// Appends the attribute at `next`, with its items if it is a list, and moves `next` past them.
