@@ -38,6 +38,19 @@ int64_t any_depth(dice& roll, int64_t results) {
     return std::min<int64_t>(roll.among({0, 1, 2, 7, 16, 33, 33, 70, 290}), 2 + 8000 / results);
 }
 
+struct sizes {
+    int64_t batch, rows, depth, columns;
+};
+
+/// The first trials are sure to pass a GPU's tile, and then a block of a sum.
+sizes sizes_for(int trial, dice& roll) {
+    if (trial == 0) return {2, 67, 3, 66};
+    if (trial == 1) return {2, 9, 275, 8};
+    sizes s{roll.among({1, 1, 2, 3}), any_extent(roll), 0, any_extent(roll)};
+    s.depth = any_depth(roll, s.batch * s.rows * s.columns);
+    return s;
+}
+
 constexpr int trials = test::on_host ? 90 : 24;
 
 TEST_CASE("matmul follows NumPy's rules for vectors and batches, and gives i32 for bytes") {
@@ -54,17 +67,14 @@ TEST_CASE("matmul follows NumPy's rules for vectors and batches, and gives i32 f
 TEST_CASE("a layer is right for odd sizes, no depth, broadcast batches and any layout") {
     dice roll(1);
     for (int trial = 0; trial < trials; ++trial) {
-        const int64_t batch = roll.among({1, 1, 2, 3});
-        const int64_t rows = any_extent(roll);
-        const int64_t columns = any_extent(roll);
-        const int64_t depth = any_depth(roll, batch * rows * columns);
+        const auto [batch, rows, depth, columns] = sizes_for(trial, roll);
         const int shared = roll.below(3);
         const operand<float, 3> a(roll, {shared == 1 ? 1 : batch, rows, depth}, arrangement::any);
         const operand<float, 3> b(roll, {shared == 2 ? 1 : batch, depth, columns}, arrangement::any);
         const operand<float, 1> bias(roll, {columns}, arrangement::any);
         const operand<float, 3> out(roll, {batch, rows, columns}, arrangement::distinct);
         test::run_into(layer, out.view(), a.view(), b.view(), bias.view());
-        INFO("trial ", trial, ": ", batch, " x ", rows, " x ", depth, " x ", columns);
+        INFO("trial ", trial);
         CHECK(difference(out.contents(), relu(matmul(a.contents(), b.contents()) + bias.contents())) == "");
     }
 
@@ -100,10 +110,8 @@ template <class A, class B>
 void check_types(std::uint64_t seed) {
     dice roll(seed);
     for (int trial = 0; trial < trials / 3; ++trial) {
-        const int64_t rows = any_extent(roll);
-        const int64_t columns = any_extent(roll);
-        const int64_t depth = any_depth(roll, 2 * rows * columns);
-        const operand<A, 3> a(roll, {roll.between(1, 2), rows, depth}, arrangement::any);
+        const auto [batch, rows, depth, columns] = sizes_for(trial, roll);
+        const operand<A, 3> a(roll, {batch, rows, depth}, arrangement::any);
         const operand<B, 2> b(roll, {depth, columns}, arrangement::any);
         INFO("trial ", trial);
         CHECK(difference(test::run(product, a.view(), b.view()), matmul(a.contents(), b.contents())) == "");
