@@ -7,9 +7,11 @@
 #pragma nv_diag_suppress 1675
 #endif
 
+#include <tensorops/core/print.hpp>
 #include <tensorops/execute/plan.hpp>
 #include <tensorops/execute/prepare.hpp>
 #include <tensorops/execute/work.hpp>
+#include <tensorops/execute/workspace.hpp>
 #include <tensorops/host/executor.hpp>
 #include <tensorops/op/ops.hpp>
 #include <tensorops/version.hpp>

@@ -12,11 +12,11 @@ TEST_CASE("a result keeps what is known of its extents") {
     CHECK(y.shape() == x.shape());
 }
 
-TEST_CASE("arrays of tensors and of numbers arrive as arrays of values, among other arguments") {
+TEST_CASE("an array of tensors arrives as an array of values, and one of numbers as one value, among other arguments") {
     const std::array parts{vector_of({1.0F, 2.0F}), vector_of({10.0F}), vector_of({100.0F, 200.0F})};
     const auto y = test::run(
-        [](value first, std::array<value, 3> all, std::array<value, 3> scales, value last) {
-            for (int i = 0; i < 3; ++i) first += all[i] * scales[i];
+        [](value first, std::array<value, 3> all, value scales, value last) {
+            for (int i = 0; i < 3; ++i) first += all[i] * slice(scales, 0, i, i + 1);
             return first * last;
         },
         0.5F, parts, std::array{1, 2, 3}, -1.0);

@@ -85,6 +85,7 @@ inline int common_points(int a, int b) {
 }
 
 template <class X, std::size_t Count>
+    requires(!element<X>)
 struct bench_argument<std::array<X, Count>> {
     using item = bench_argument<X>;
     static constexpr bool is_generated = item::is_generated;

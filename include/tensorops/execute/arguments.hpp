@@ -10,6 +10,8 @@ template <class X>
 constexpr memory memory_of() {
     if constexpr (requires { X::lives_in; })
         return X::lives_in;
+    else if constexpr (sequence<X>)
+        return tensor_type<X>::lives_in;
     else if constexpr (element<X>)
         return memory::any;
     else
@@ -79,7 +81,8 @@ struct call_check<Needed, Traced, types<Outputs...>, Arguments...> {
 };
 
 template <class Out>
-concept tuple_like = requires { std::tuple_size<std::remove_cvref_t<Out>>::value; };
+concept tuple_like =
+    requires { std::tuple_size<std::remove_cvref_t<Out>>::value; } && !sequence<std::remove_cvref_t<Out>>;
 
 /// Output number `I` of a tuple of outputs, or the one output.
 template <std::size_t I, class Out>
@@ -100,7 +103,7 @@ constexpr std::size_t output_count() {
 
 template <class Out, std::size_t... I>
 auto find_output_types(std::index_sequence<I...>)
-    -> types<std::remove_reference_t<decltype(output_at<I>(std::declval<Out&>()))>...>;
+    -> types<tensor_type<decltype(output_at<I>(std::declval<Out&>()))>...>;
 
 template <class Out>
 using output_types = decltype(find_output_types<Out>(std::make_index_sequence<output_count<Out>()>{}));

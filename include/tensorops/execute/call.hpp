@@ -125,13 +125,13 @@ private:
                 for (std::size_t i = 1; i < sums.size(); ++i) sums[i] += sums[i - 1];
                 return sums;
             }();
-            [[maybe_unused]] const int in_order[] = {0, (set_input<firsts[I]>(all), 0)...};
+            [[maybe_unused]] const int in_order[] = {0, (set_input<firsts[I]>(as_tensor(all)), 0)...};
         }(std::make_integer_sequence<int, sizeof...(Arguments)>{});
     }
 
     template <int First, class X, std::size_t Count>
     TENSOROPS_INLINE constexpr void set_input(const std::array<X, Count>& all) {
-        for_each_index<Count>([&]<int I>() __attribute__((always_inline)) { set_input<First + I>(all[I]); });
+        for_each_index<Count>([&]<int I>() __attribute__((always_inline)) { set_input<First + I>(as_tensor(all[I])); });
     }
 
     template <int Number, class X>

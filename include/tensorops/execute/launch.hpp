@@ -22,6 +22,10 @@ struct backend;
 template <class Executor>
 concept launches = requires { backend<Executor>::lives_in; };
 
+/// Whether the workspace is the caller's. Then `allocate` serves prepared calls too.
+template <class Executor>
+concept borrows = requires(const Executor& executor) { executor.workspace; };
+
 /// One schedule of a program on one executor.
 template <class Executor, class Program, class Scheduled>
 struct launcher {
@@ -67,6 +71,9 @@ struct launcher {
             c = with_copies(executor, c, static_cast<char*>(workspace));
             workspace = static_cast<char*>(workspace) + copied_bytes;
         }
+        if constexpr (borrows<Executor>)
+            for_each_index<call_type::input_count + call_type::output_count>(
+                [&]<int I>() { base::check_apart(executor, region_of<I>(c)); });
         if constexpr (base::checks_indices_first)
             for_each_index<stages>([&]<int I>() {
                 if constexpr (stage<I>::rules::size != 0)
@@ -163,12 +170,13 @@ TENSOROPS_INLINE void infer_or_throw(call<Traced>& c) {
 }
 
 template <int Result, class Traced, class Output>
-TENSOROPS_INLINE void set_output_or_throw(call<Traced>& c, Output& out) {
+TENSOROPS_INLINE void set_output_or_throw(call<Traced>& c, Output& given) {
+    auto&& out = as_tensor(given);
     if (c.template set_output<Result>(out)) return;
     constexpr int first = result_facts(Traced::graph, Result);
     const call<Traced> copy = c;
-    throw_for_extents("@return: output ", Result, dtype_of<typename Output::value_type>, Output::rank(),
-                      out.extents().at, ", but the result is ", copy.facts + first);
+    throw_for_extents("@return: output ", Result, dtype_of<typename Output::value_type>, out.rank(), out.extents().at,
+                      ", but the result is ", copy.facts + first);
 }
 
 /// Runs a call whose shapes have been checked, with a workspace of its own.

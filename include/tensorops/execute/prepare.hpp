@@ -115,7 +115,10 @@ private:
         const std::int64_t copied = Launcher::check_buffers(c);
         if (const std::int64_t needed = detail::saturating_add(copied, Launcher::bytes_needed(executor_, c));
             needed > bytes_) {
-            workspace_ = typename base::buffer(needed);
+            if constexpr (detail::borrows<Executor>)
+                workspace_ = base::allocate(executor_, needed);
+            else
+                workspace_ = typename base::buffer(needed);
             bytes_ = needed;
         }
         return copied;
@@ -163,7 +166,8 @@ private:
 /// Checks shapes and allocates once, and returns a `prepared_call`. The arguments are those of `run_into`.
 template <detail::launches Executor, class F, class Out, class... Arguments>
 auto prepare(const Executor& executor, F /*f*/, Out&& out, Arguments&&... arguments) {
-    static_assert(((std::is_lvalue_reference_v<Arguments> || std::is_trivially_destructible_v<Arguments>) && ...),
+    static_assert(((std::is_lvalue_reference_v<Out> || detail::owns_nothing<std::remove_const_t<Out>>) && ... &&
+                   (std::is_lvalue_reference_v<Arguments> || detail::owns_nothing<std::remove_const_t<Arguments>>)),
                   "tensorops: a prepared call refers to its tensors, so they cannot be temporaries");
     using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::output_types<Out>, Arguments...>;
     if constexpr (check::failure.size != 0) {

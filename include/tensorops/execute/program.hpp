@@ -84,7 +84,8 @@ struct untraceable {
         if (Mistake == mistake::captures)
             m << "the function must not capture or have members; pass what varies as an argument";
         if (Mistake == mistake::argument_type)
-            m << "each argument must be a tensor, a view, a number, or a std::array of one of those";
+            m << "each argument must be a tensor, a view, a number, a vector, array or span of numbers, or a "
+                 "std::array of tensors";
         if (Mistake == mistake::argument_count)
             m << "the function cannot be called with " << Count
               << " argument(s); it takes one to::value for each, and outputs come first in run_into";
@@ -165,7 +166,7 @@ struct output_check {
         message m = Traced::failure;
         if constexpr (Traced::failure.size != 0) {
         } else if constexpr (!(tensor_like<Outputs> && ...)) {
-            m << "the output must be a tensor, a view, or a tuple of those, and comes before the inputs";
+            m << "the output must be a tensor, a view, a vector, or a tuple of those, and comes before the inputs";
         } else if constexpr ((std::is_const_v<std::remove_pointer_t<decltype(std::declval<Outputs&>().data())>> ||
                               ...)) {
             m << "an output is const";

@@ -25,6 +25,12 @@ public:
     }
 
     std::string text;
+    /// Where each node is written in `text`. Those outside any stage have stage -1.
+    struct line {
+        int stage = -1, node = 0;
+        std::size_t first = 0, end = 0;
+    };
+    list<line> lines;
 
 private:
     /// Arguments and literals, and the nodes that only decide shapes, which no stage computes.
@@ -39,7 +45,7 @@ private:
         for (int id = 0; id < g_.nodes.size; ++id)
             if (live[id] || g_.nodes[id].is == role::param) names_[id] = count++;
         for (int id = 0; id < g_.nodes.size; ++id)
-            if (names_[id] >= 0 && (g_.nodes[id].is <= role::literal || !staged[id])) write_node(id, "");
+            if (names_[id] >= 0 && (g_.nodes[id].is <= role::literal || !staged[id])) write_node(id, -1);
     }
 
     void write_stage(int stage) {
@@ -54,13 +60,14 @@ private:
         int previous = -1;
         for (int i = s_.stages[stage].first_instance; i >= 0; i = s_.instances[i].next_in_stage) {
             if (s_.instances[i].loaded || s_.instances[i].node == previous) continue;
-            write_node(previous = s_.instances[i].node, "  ");
+            write_node(previous = s_.instances[i].node, stage);
         }
     }
 
-    void write_node(int id, const char* indent) {
+    void write_node(int id, int stage) {
         const node n = g_.nodes[id];
-        write_name(id, indent);
+        const std::size_t first = text.append(stage < 0 ? "" : "  ").size();
+        write_name(id, "");
         append_op(text += " = ", n.op->name, g_.attributes[n.attributes], [&](symbol s) { write_symbol(s); });
         if (n.is == role::param) {
             const std::string_view label = g_.arguments[n.data.first].label;
@@ -76,6 +83,7 @@ private:
             text += ")";
         }
         write_shape(n.type, id, " -> ");
+        lines.add({stage, id, first, text.size()});
         text += "\n";
     }
 

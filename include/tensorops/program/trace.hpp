@@ -1,7 +1,7 @@
 // Runs a function on values, at compile time, and keeps the graph that it builds.
 #pragma once
 
-#include <tensorops/core/view.hpp>
+#include <tensorops/core/sequence.hpp>
 #include <tensorops/program/apply.hpp>
 #include <tensorops/program/freeze.hpp>
 
@@ -16,7 +16,7 @@ struct parameter {
     static constexpr argument described{Type, Is, sizeof...(E), {E...}};
 };
 
-/// A `std::array` of arguments.
+/// A `std::array` of tensors.
 template <class Parameter, std::size_t Count>
 struct parameter_array {
     static constexpr int count = Count;
@@ -33,12 +33,12 @@ template <class X, element T>
 auto find_parameter(const T*) -> parameter<dtype_of<T>, layout::number>;
 template <class X, class Item, std::size_t Count>
 auto find_parameter(const std::array<Item, Count>*)
-    -> parameter_array<decltype(find_parameter<Item>(static_cast<Item*>(nullptr))), Count>;
+    -> parameter_array<decltype(find_parameter<tensor_type<Item>>(static_cast<tensor_type<Item>*>(nullptr))), Count>;
 
-template <class X>
-using parameter_of = decltype(find_parameter<std::remove_cvref_t<X>>(static_cast<std::remove_cvref_t<X>*>(nullptr)));
+template <class X, class Tensor = tensor_type<std::remove_cvref_t<X>>>
+using parameter_of = decltype(find_parameter<Tensor>(static_cast<Tensor*>(nullptr)));
 
-/// A tensor, view, outline or number, or a `std::array` of one of those.
+/// A number, a tensor, view, outline or sequence, or a `std::array` of one of the last four.
 template <class X>
 concept argument_like = requires { typename parameter_of<X>; };
 
