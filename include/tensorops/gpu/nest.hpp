@@ -135,7 +135,8 @@ template <class Stage>
 void launch_update(const dispatch<Stage>& to, const typename Stage::binding& b) {
     if (!updates_in_place<Stage>(b)) launch_pointwise(to, b);
     const auto target = operand_view<Stage, first_operand<Stage, operand_data::tag::store>>(b);
-    const std::int64_t lines = with_inputs<Stage>(
+    // Not const: nvcc would try it as a constant, and crashes on the lambda.
+    std::int64_t lines = with_inputs<Stage>(
         b, [&](const auto&... inputs) -> std::int64_t { return kernel_op<Stage>::get().lines(target, inputs...); });
     const std::int64_t blocks = larger<std::int64_t>(divide_up<std::int64_t>(lines, block_threads), 1);
     to.launch(updates_in_place<Stage>(b) ? "update in place" : "update", 1, b,
