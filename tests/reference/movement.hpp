@@ -144,6 +144,8 @@ inline array scatter_elements(const array& x, const array& indices, const array&
         number& element = result.elements.at(flat);
         element = adds ? add(element, updates[at], x.type) : updates[at];
     });
+    // Replacing works in memory of the tensor's own type, which lets a 16-bit cache be updated in place.
+    if (!adds) return convert(result, x.type);
     return result;
 }
 
