@@ -32,6 +32,30 @@ __device__ TENSOROPS_INLINE void unpack(uint4 x, std::uint32_t* to) {
 }
 __device__ TENSOROPS_INLINE void unpack(uint2 x, std::uint32_t* to) { to[0] = x.x, to[1] = x.y; }
 
+template <class Integer>
+__device__ TENSOROPS_INLINE Integer pinned(Integer x) {
+    if constexpr (sizeof x == 8)
+        asm volatile("" : "+l"(x));
+    else
+        asm volatile("" : "+r"(x));
+    return x;
+}
+
+/// Written as an assignment, a store of computed words is split into four.
+template <bool IsGlobal>
+__device__ TENSOROPS_INLINE void store_words(uint4* to, const std::uint32_t* x) {
+    if (IsGlobal || __isGlobal(to))
+        asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+                     :
+                     : "l"(__cvta_generic_to_global(to)), "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3])
+                     : "memory");
+    else
+        asm volatile("st.v4.b32 [%0], {%1, %2, %3, %4};"
+                     :
+                     : "l"(to), "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3])
+                     : "memory");
+}
+
 template <class Argument>
 void start_kernel(void (*kernel)(Argument), unsigned blocks, unsigned threads, cudaStream_t stream,
                   const Argument& argument) {

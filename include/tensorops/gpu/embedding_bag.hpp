@@ -61,7 +61,7 @@ private:
             TENSOROPS_KEEP_LOOP
             for (int done = 0; done < bag_block && first < members.last; done += batch, first += batch * team.size) {
                 std::int64_t rows[batch];
-                pack<typename Table::value_type, Width> loaded[batch] TENSOROPS_UNSET;
+                pack<typename Table::value_type, Width> loaded[batch]{};
                 // Reading the last index again, in place of a branch, lets all these loads overlap.
                 TENSOROPS_UNROLL
                 for (int k = 0; k < batch; ++k) rows[k] = members.row(smaller(first + k * team.size, members.last - 1));

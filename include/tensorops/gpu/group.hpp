@@ -137,7 +137,7 @@ public:
     template <class Span, class Point, class Team, class Share = undivided>
     static TENSOROPS_DEVICE void run(const Context& c, const Span& span, const Point& at, const Team& team,
                                      const Share& share = {}) {
-        state_type state TENSOROPS_UNSET;
+        state_type state{};
         state.count = layout::by_rows ? span.items * P.width : span.items;
         run_from<0>(c, span, at, team, share, state);
     }
@@ -209,12 +209,14 @@ private:
                                        state_type& state) {
         using operands = sweep_operands<sweeps, Number>;
         if constexpr (Held > 0) {
-            // Later sweeps load beside a full set of kept values.
+            // Later sweeps load beside a full set of kept values, and single elements have an address each.
             constexpr int batch = [] {
-                int most = operands::batch(P, Number == 0 ? 32 : 16, Held);
+                int most = operands::batch(P, (Number == 0 ? 32 : 16) / (P.width == 1 ? 2 : 1), Held);
                 while (Held % most != 0) --most;
                 return most;
             }();
+            // Working out positions afresh in each sweep leaves their registers to the values.
+            if constexpr (Context::is_launched) item = pinned(item);
             TENSOROPS_UNROLL
             for (int first = 0; first < Held; first += batch)
                 pack_sweep<Context, sweeps, Number, P, batch, steps>::run(
@@ -243,7 +245,7 @@ private:
     template <int Number, class Point, class Team>
     static TENSOROPS_DEVICE void finish(const Context& c, const Point& at, const Team& team, bool leads,
                                         state_type& state) {
-        pack_sweep<Context, sweeps, Number, packing{layout::kept - 1, results, P.aligned}, 1> held TENSOROPS_UNSET;
+        pack_sweep<Context, sweeps, Number, packing{layout::kept - 1, results, P.aligned}, 1> held{};
         held.fetch(c, &at);
         if (at.valid) held.compute(state, 0, 0, 0);
         // An output may be an input that other threads have yet to read.

@@ -38,6 +38,22 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(four_words x, std::uint32_t* 
 }
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(two_words x, std::uint32_t* to) { to[0] = x[0], to[1] = x[1]; }
 
+/// `x`, worked out just here: the compiler neither repeats that work further on, nor reuses what it got from `x`
+/// before.
+template <class Integer>
+__device__ TENSOROPS_INLINE Integer pinned(Integer x) {
+#ifdef TENSOROPS_DEVICE_PASS
+    asm volatile("" : "+v"(x));
+#endif
+    return x;
+}
+
+/// `IsGlobal` promises that `to` is not in shared memory.
+template <bool IsGlobal>
+__device__ TENSOROPS_INLINE void store_words(four_words* to, const std::uint32_t* x) {
+    *to = four_words{x[0], x[1], x[2], x[3]};
+}
+
 template <class Argument>
 void start_kernel(void (*kernel)(Argument), unsigned blocks, unsigned threads, hipStream_t stream,
                   const Argument& argument) {

@@ -12,7 +12,7 @@ enum class home : std::uint8_t { memory, fragment, scalar };
 // Device code reaches a stage through a context, which has the members:
 // - `stage`, and its binding `b`;
 // - `home_of<Slot>`, and `has_scalars`: whether any is `home::scalar`;
-// - `checks_strides`: whether 32-bit points imply that the strides fit in 32 bits;
+// - `is_launched`: if so, all memory is global, and 32-bit points imply that the strides fit in 32 bits;
 // - `divider_for<Line>(divisor)`, for the quotient that is line number `Line` of the stage.
 
 /// An element of a slot. A number is read without taking its address, which would copy the binding to the stack.
@@ -60,7 +60,7 @@ public:
         else if constexpr ((operand.moves >> Loop & 1) == 0)
             return 0;
         else
-            return static_cast<std::conditional_t<Context::checks_strides, Index, std::int64_t>>(
+            return static_cast<std::conditional_t<Context::is_launched, Index, std::int64_t>>(
                 c.b.values[first_value + 1 + Loop]);
     }
 
@@ -73,7 +73,19 @@ public:
     template <class Index>
     static TENSOROPS_DEVICE std::int64_t offset(const Context& c, const point<Index, stage::rank>& p,
                                                 std::int64_t along) {
-        return offset(c, p, along, std::make_integer_sequence<int, stage::rank>{});
+        return advance<0>(c, p, along, c.b.values[first_value]);
+    }
+    /// `sum`, plus the steps along the loops from number `Loop` on.
+    template <int Loop, class Index>
+    static TENSOROPS_DEVICE std::int64_t advance([[maybe_unused]] const Context& c,
+                                                 [[maybe_unused]] const point<Index, stage::rank>& p,
+                                                 [[maybe_unused]] std::int64_t along, std::int64_t sum) {
+        if constexpr (Loop == stage::rank)
+            return sum;
+        else
+            return advance<Loop + 1>(
+                c, p, along,
+                wrapping_multiply_add(p.at[Loop], Loop == P.along ? along * P.width : stride<Loop, Index>(c), sum));
     }
 
     /// Element `i` of a pack.
@@ -96,14 +108,6 @@ public:
     }
 
 private:
-    template <class Index, int... Loop>
-    static TENSOROPS_DEVICE std::int64_t offset(const Context& c, const point<Index, stage::rank>& p,
-                                                std::int64_t along, std::integer_sequence<int, Loop...> /*loops*/) {
-        std::int64_t sum = c.b.values[first_value];
-        ((sum = wrapping_multiply_add(p.at[Loop], Loop == P.along ? 0 : stride<Loop, Index>(c), sum)), ...);
-        return wrapping_multiply_add(p.at[P.along], along * P.width, sum);
-    }
-
     template <class Index>
     static TENSOROPS_DEVICE location locate(const Context& c, const point<Index, stage::rank>& p, int i, lines& found) {
         evaluate(c, p, i, found, std::make_integer_sequence<int, line_count>{});

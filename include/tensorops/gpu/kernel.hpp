@@ -41,7 +41,7 @@ struct launched {
     template <int Slot>
     static constexpr home home_of = home::memory;
     static constexpr bool has_scalars = false;
-    static constexpr bool checks_strides = true;
+    static constexpr bool is_launched = true;
     static constexpr line_dividers<Stage> divides{};
 
     typename Stage::binding b;
@@ -118,6 +118,8 @@ struct dispatch {
     template <class Body>
     void launch(const char* name, int width, const typename Stage::binding& b, const Body& body, std::int64_t blocks,
                 int threads) const {
+        static_assert(sizeof(kernel_argument<Stage, Body>) <= 4096,
+                      "tensorops: a stage's arguments exceed a kernel's 4096 bytes; split the function");
         if (description != nullptr) return describe_launch(*description, name, width, blocks, threads);
         // A grid has fewer than 2^32 threads on AMD, and fewer than 2^31 blocks on NVIDIA.
         const std::int64_t most = UINT32_MAX / static_cast<unsigned>(larger(threads, 2));

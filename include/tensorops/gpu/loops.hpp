@@ -62,6 +62,7 @@ struct packing {
 /// no memory.
 template <class Index, int Rank>
 struct point {
+    using index = Index;
     Index at[Rank];
     bool valid;
 };

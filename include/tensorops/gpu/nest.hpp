@@ -53,7 +53,7 @@ struct emitter {
 private:
     template <int Width>
     TENSOROPS_DEVICE void finish(const point<std::int64_t, rank>& p, const type* results) const {
-        pack_sweep<launched<Stage>, keeping<Stage>, 0, packing{rank - 1, Width}, 1> held TENSOROPS_UNSET;
+        pack_sweep<launched<Stage>, keeping<Stage>, 0, packing{rank - 1, Width}, 1> held{};
         held.template fetch<produced>(context, &p);
         TENSOROPS_UNROLL
         for (int i = 0; i < Width; ++i) held.template of<produced>().at[0].set(i, results[i]);

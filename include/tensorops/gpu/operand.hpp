@@ -47,7 +47,7 @@ template <class Stage, int Operand, packing P>
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE bool packs_fit([[maybe_unused]] const typename Stage::binding& b) {
     constexpr operand_data operand = Stage::operands::at[Operand];
     if constexpr (P.width == 1 || !is_regular(operand) || !moves_along(operand, P.along)) {
-        return true;
+        return P.width == 1 || is_regular(operand) || operand.is != operand_data::tag::store;
     } else {
         using pack_type = pack<element_of<operand.type>, P.width>;
         constexpr auto size = static_cast<std::uint64_t>(size_of(operand.type));
@@ -90,6 +90,17 @@ struct operand_packs {
     using pack_type = pack<type, width>;
 
     pack_type at[count];
+    std::int64_t start; // the offset that the packs of one group share
+
+    /// Comes before `fetch` and `flush` where the points step over the reduced loops.
+    template <class Point>
+    TENSOROPS_DEVICE void aim([[maybe_unused]] const Context& c, [[maybe_unused]] Point p) {
+        if constexpr (shares_start) {
+            TENSOROPS_UNROLL
+            for (int k = stage::loops.kept; k < stage::rank; ++k) p.at[k] = 0;
+            start = pinned(map::offset(c, p));
+        }
+    }
 
     TENSOROPS_INLINE constexpr type get(int k, int i) const { return at[count == 1 ? 0 : k].get(width == 1 ? 0 : i); }
 
@@ -102,6 +113,11 @@ struct operand_packs {
                 at[i / width].set(i % width, read_slot<stage, first_slot>(c.b, first * width + i));
         } else if constexpr (is_regular(operand) && P.aligned && width > 1) {
             fetch_aligned(c, points);
+        } else if constexpr (shares_start) {
+            const std::int64_t along = map::template stride<P.along, typename Point::index>(c);
+            TENSOROPS_UNROLL
+            for (int k = 0; k < count; ++k)
+                if (points[k].valid) at[k].load(elements_of<stage, first_slot>(c.b) + offset(c, points[k], along));
         } else if constexpr (operand.is == operand_data::tag::load && P.aligned && width > 1 && !reads_number) {
             fetch_runs(c, points);
         } else {
@@ -120,7 +136,9 @@ struct operand_packs {
             TENSOROPS_UNROLL
             for (int i = 0; i < width; ++i) elements[(first + k) * width + i] = at[k].get(i);
         } else if constexpr (P.aligned && width > 1) {
-            if (leads) at[k].store(elements + map::offset(c, p, 1));
+            if (leads) at[k].template store<Context::is_launched>(elements + offset(c, p, 1));
+        } else if constexpr (shares_start) {
+            elements[offset(c, p, map::template stride<P.along, typename Point::index>(c))] = at[k].get(0);
         } else {
             TENSOROPS_UNROLL
             for (int i = 0; i < width; ++i)
@@ -135,7 +153,18 @@ private:
             any = any || stage::slots::at[first_slot + i].is == slot_data::tag::number;
         return any;
     }();
+    static constexpr bool shares_start = Context::is_launched && is_regular(operand) && count > 1 &&
+                                         stage::loops.reduced != 0 && !stage::loops.along_kept;
     using slot_numbers = std::make_integer_sequence<int, operand.slots>;
+
+    /// The offset of a regular operand's pack, given its stride along the packs.
+    template <class Point>
+    TENSOROPS_DEVICE std::int64_t offset(const Context& c, const Point& p, std::int64_t along) const {
+        if constexpr (shares_start)
+            return map::template advance<stage::loops.kept>(c, p, along, start);
+        else
+            return map::offset(c, p, along);
+    }
 
     template <class Point>
     TENSOROPS_DEVICE void fetch_aligned(const Context& c, const Point* points) {
@@ -144,14 +173,14 @@ private:
         if (map::template stride<P.along>(c) != 0) {
             TENSOROPS_UNROLL
             for (int k = 0; k < count; ++k)
-                if (points[k].valid) at[k].load(elements + map::offset(c, points[k], 1));
+                if (points[k].valid) at[k].load(elements + offset(c, points[k], 1));
         } else {
             TENSOROPS_UNROLL
             for (int k = 0; k < count; ++k) {
                 if (k != 0 && (operand.moves & Steps) == 1U << P.along)
                     at[k] = at[0];
                 else if (points[k].valid)
-                    at[k].fill(read_element(elements + map::offset(c, points[k], 0)));
+                    at[k].fill(read_element(elements + offset(c, points[k], 0)));
             }
         }
     }

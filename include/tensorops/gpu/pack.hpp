@@ -74,6 +74,8 @@ struct pack {
             for (int i = 0; i < word_count; i += 4) unpack(reinterpret_cast<const four_words*>(from)[i / 4], words + i);
         }
     }
+    /// `IsGlobal` promises that `to` is not in shared memory.
+    template <bool IsGlobal = false>
     TENSOROPS_DEVICE void store(T* to) const {
         if constexpr (Width == 1) {
             *to = get(0);
@@ -86,8 +88,7 @@ struct pack {
         } else {
             TENSOROPS_UNROLL
             for (int i = 0; i < word_count; i += 4)
-                reinterpret_cast<four_words*>(to)[i / 4] =
-                    four_words{words[i], words[i + 1], words[i + 2], words[i + 3]};
+                store_words<IsGlobal>(reinterpret_cast<four_words*>(to) + i / 4, words + i);
         }
     }
 

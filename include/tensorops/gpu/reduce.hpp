@@ -36,11 +36,10 @@ struct reduction_body {
     using layout = reduction_layout<Stage>;
     static constexpr packing packed{layout::along, Width};
     using runner = group_runner<launched<Stage>, packed, Held>;
-    // Long rows that are read again get large blocks, so that few are in flight and they stay in the cache.
-    static constexpr int most_threads = layout::rereads &&
-                                                layout::length.max / Width > block_threads*(Held > 0 ? Held : 16)
-                                            ? 1024
-                                            : block_threads;
+    // Long rows that are read again get large blocks, so that few are in flight and they stay in the cache. The bound
+    // also caps a thread's registers: at 768, three blocks of held rows fit on a multiprocessor.
+    static constexpr bool has_long_rows = layout::length.max / Width > block_threads*(Held > 0 ? Held : 16);
+    static constexpr int most_threads = layout::rereads && has_long_rows ? 1024 : Held > 0 ? 768 : block_threads;
     static constexpr bool divides = Held == 0 && layout::length.max > 1024;
 
     loop_span<0, layout::kept, divider> groups;
@@ -107,29 +106,40 @@ class reduction_launcher {
     using binding = typename Stage::binding;
     static constexpr int width = layout::width;
 
-    /// With 32 registers of values, 1024 threads fit on one multiprocessor.
+    /// The packs that a thread holds. With 32 registers of values, 1024 threads fit on one multiprocessor.
+    template <int Width>
     static constexpr int held = [] {
         if constexpr (layout::rereads)
-            return static_cast<int>(smaller<std::int64_t>(layout::held_packs(width == 1 ? 16 : 32, width),
-                                                          (layout::length.max / width - 1) / 8 + 1));
+            return static_cast<int>(smaller<std::int64_t>(layout::held_packs(Width == 1 ? 16 : 32, Width),
+                                                          (layout::length.max / Width - 1) / 8 + 1));
         else
             return 0;
     }();
-    static constexpr std::int64_t longest_held = std::int64_t{1024} * held * width;
+    template <int Width>
+    static constexpr std::int64_t longest_held = std::int64_t{1024} * held<Width> * Width;
+    template <int Width>
+    static constexpr bool may_hold = held<Width> > 0 && layout::length.min <= longest_held<Width>;
 
     /// Calls `f` with the body that suits the call.
     template <class F>
     static auto with_body(const binding& b, F f) {
         [[maybe_unused]] const std::int64_t length = loop_product<Stage, layout::kept, Stage::rank>(b);
-        [[maybe_unused]] const bool is_wide = b.values[layout::along] % width == 0 &&
-                                              all_packs_fit<Stage, packing{layout::along, width}>(b) &&
-                                              strides_are_short<Stage>(b) &&
-                                              larger(layout::by_rows ? length / width : length,
-                                                     loop_product<Stage, 0, layout::kept>(b)) <= short_index_limit;
-        if constexpr (held > 0 && layout::length.min <= longest_held)
-            if (is_wide && length <= longest_held) return f(reduction_body<Stage, width, std::int32_t, held>(b));
-        if constexpr (width > 1 && (held == 0 || layout::length.max > longest_held))
-            if (is_wide) return f(reduction_body<Stage, width, std::int32_t, 0>(b));
+        [[maybe_unused]] const bool is_short =
+            strides_are_short<Stage>(b) && larger(layout::by_rows ? length / width : length,
+                                                  loop_product<Stage, 0, layout::kept>(b)) <= short_index_limit;
+        if constexpr (width > 1) {
+            const bool is_wide = is_short && b.values[layout::along] % width == 0 &&
+                                 all_packs_fit<Stage, packing{layout::along, width}>(b);
+            if constexpr (may_hold<width>)
+                if (is_wide && length <= longest_held<width>)
+                    return f(reduction_body<Stage, width, std::int32_t, held<width>>(b));
+            if constexpr (!may_hold<width> || layout::length.max > longest_held<width>)
+                if (is_wide) return f(reduction_body<Stage, width, std::int32_t, 0>(b));
+        }
+        // Only lengths that may be odd get this one. Unaligned rows of other lengths are too rare to compile it for.
+        if constexpr (width == 1 || !Stage::dims::at[layout::along].is_static())
+            if constexpr (may_hold<1>)
+                if (is_short && length <= longest_held<1>) return f(reduction_body<Stage, 1, std::int32_t, held<1>>(b));
         return f(reduction_body<Stage, 1, std::int64_t, 0>(b));
     }
 

@@ -17,14 +17,9 @@
 #define TENSOROPS_UNROLL _Pragma("unroll")
 /// For loops whose body is unrolled already.
 #define TENSOROPS_KEEP_LOOP _Pragma("unroll 1")
-/// For registers that are written and read under the same condition. Only a host compiler needs to see them set.
-#define TENSOROPS_UNSET
 #else
 #define TENSOROPS_UNROLL
 #define TENSOROPS_KEEP_LOOP
-// clang-format off
-#define TENSOROPS_UNSET {}
-// clang-format on
 #endif
 
 namespace tensorops {

@@ -121,7 +121,7 @@ private:
     static TENSOROPS_DEVICE void fetch(T (&to)[items], const S* line, std::int64_t first, std::int64_t stride,
                                        int count) {
         if (count == items && stride == 1 && pack<S, items>::is_aligned(line + first)) {
-            pack<S, items> loaded TENSOROPS_UNSET;
+            pack<S, items> loaded{};
             loaded.load(line + first);
             TENSOROPS_UNROLL
             for (int i = 0; i < items; ++i) to[i] = static_cast<T>(loaded.get(i));

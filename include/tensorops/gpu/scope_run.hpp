@@ -8,6 +8,10 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
+/// For device code, where nvcc objects to naming a message.
+template <class Check>
+inline constexpr bool has_failed = Check::failure.size != 0;
+
 /// A call with its plan, on a scope. Every check is on values that the threads share, so they all take the same turn.
 template <class Scope, class Plan>
 class scope_call {
@@ -104,8 +108,8 @@ TENSOROPS_DEVICE auto scalar_as_output(T& x, std::integer_sequence<int, Axis...>
 /// An output as a tensor: itself, or a view of a plain number.
 template <class Traced, int Result, class Out>
 TENSOROPS_DEVICE decltype(auto) as_output(Out& out) {
-    if constexpr (!element<Out> || Traced::failure.size != 0)
-        return out;
+    if constexpr (!element<Out> || has_failed<Traced>)
+        return as_tensor(out);
     else if constexpr (Result >= Traced::graph.results.size)
         return scalar_as_output(out, std::integer_sequence<int>{});
     else
@@ -118,7 +122,7 @@ TENSOROPS_DEVICE void run_in_scope(const Scope& scope, Out& out, std::integer_se
     using traced = trace_of<F, Arguments...>;
     using outputs = types<std::remove_reference_t<decltype(as_output<traced, Result>(output_at<Result>(out)))>...>;
     using plan = typename decltype(find_scope_plan<Scope, F, outputs, Arguments...>())::type;
-    if constexpr (plan::failure.size != 0)
+    if constexpr (has_failed<plan>)
         error_of<plan>{};
     else
         scope_call<Scope, plan>::run(scope, results,
@@ -175,7 +179,7 @@ TENSOROPS_DEVICE void run_into(const Scope& scope, F /*f*/, Out&& out, const Arg
 template <detail::kernel_scope Scope, class F, class... Arguments>
 TENSOROPS_DEVICE auto run(const Scope& scope, F /*f*/, const Arguments&... arguments) {
     using traced = detail::trace_of<F, Arguments...>;
-    if constexpr (traced::failure.size != 0)
+    if constexpr (detail::device::has_failed<traced>)
         return detail::error_of<traced>{};
     else
         return detail::device::run_to_registers<F>(scope, std::make_integer_sequence<int, traced::graph.results.size>{},

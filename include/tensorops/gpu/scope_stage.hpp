@@ -16,7 +16,7 @@ struct scoped {
     static constexpr home home_of = homes::at[Slot];
     static constexpr bool has_scalars = ((Homes == home::scalar) || ...);
     static constexpr bool has_fragments = ((Homes == home::fragment) || ...);
-    static constexpr bool checks_strides = false;
+    static constexpr bool is_launched = false;
 
     typename Stage::binding b;
 
@@ -132,7 +132,7 @@ private:
         no_state state;
         if constexpr (Context::has_scalars) {
             // There is one element, and every thread wants it.
-            pack_sweep<Context, sweeps, 0, P, 1> held TENSOROPS_UNSET;
+            pack_sweep<Context, sweeps, 0, P, 1> held{};
             held.fetch(c, &origin);
             held.compute(state, 0, 0, 0);
             if constexpr (touches_memory) synchronize();

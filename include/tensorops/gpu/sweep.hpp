@@ -77,7 +77,7 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
         using code = sweep<Swept, Number>;
         TENSOROPS_UNROLL
         for (int i = 0; i < P.width; ++i) {
-            typename code::template registers<float, 1> r TENSOROPS_UNSET;
+            typename code::template registers<float, 1> r{};
             machine<State> m{{}, *this, state, first + k, k, i, item};
             code::template level<2>::template run<1>(r, m);
         }
@@ -98,7 +98,11 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
         point<Index, Rank> points[Count];
         TENSOROPS_UNROLL
         for (int k = 0; k < Count; ++k) points[k] = span.locate(outer, static_cast<Index>(item + k * step));
-        pack_sweep held TENSOROPS_UNSET;
+        // Zeros, because ptxas takes a register that is only set under a condition to be in use from the kernel's
+        // start.
+        pack_sweep held{};
+        [[maybe_unused]] const int aimed[] = {0, (held.template of<Load>().aim(c, outer), 0)...,
+                                              (held.template of<Store>().aim(c, outer), 0)...};
         held.fetch(c, points, first);
         TENSOROPS_UNROLL
         for (int k = 0; k < Count; ++k) {

@@ -97,7 +97,7 @@ private:
         for (int k = 0; k < count; ++k) {
             if constexpr (may_turn<Operand>) {
                 if (transposed[Operand]) {
-                    turned_packs<Operand> packs TENSOROPS_UNSET;
+                    turned_packs<Operand> packs{};
                     packs.at[k] = held.template of<Operand>().at[k];
                     if (mirrored[k].valid) packs.flush(c, mirrored[k], 0, k, true);
                     continue;
