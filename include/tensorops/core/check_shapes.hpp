@@ -93,6 +93,11 @@ public:
 
     /// The extent that `a` and `b` broadcast to, by NumPy's rule.
     constexpr extent broadcast(const extent& a, const extent& b, int on_axis) const {
+        // A table sliced to a length is 1 only where that length is, so neither can be stretched to the other.
+        if (is_capped(a, b) || is_capped(b, a)) {
+            require(a == b, "cannot broadcast extent {} with extent {} on axis {}", a, b, on_axis);
+            return is_capped(a, b) ? b : a;
+        }
         const extent result = detail::combine(detail::term::broadcast, a, b);
         const bool absorbed = (result.is(a) || result.is(b)) && result.bounds().contains(1);
         if (!absorbed)
@@ -175,6 +180,13 @@ public:
     }
 
 private:
+    /// Whether `capped` is the smaller of `whole` and a constant above 1.
+    static constexpr bool is_capped(const extent& capped, const extent& whole) {
+        if (capped.table == nullptr || whole.table == nullptr) return false;
+        const detail::cell x = capped.table->symbols[capped.symbol];
+        return x.is == detail::term::minimum && ((x.a == whole.symbol && x.b > 1) || (x.b == whole.symbol && x.a > 1));
+    }
+
     constexpr bool only_numbers() const {
         for (const shape& s : in_)
             if (!s.is_number) return false;
