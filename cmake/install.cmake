@@ -8,9 +8,12 @@ set(pkg_config_directory ${CMAKE_INSTALL_DATADIR}/pkgconfig)
 install(DIRECTORY include/tensorops TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
-# With no dependency to find, the exported target is the whole package configuration.
+if(TENSOROPS_ONNX)
+    install(TARGETS tensorops-onnx EXPORT tensorops)
+endif()
 install(TARGETS tensorops EXPORT tensorops INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT tensorops NAMESPACE tensorops:: FILE tensorops-config.cmake DESTINATION ${package_directory})
+install(EXPORT tensorops NAMESPACE tensorops:: FILE tensorops-targets.cmake DESTINATION ${package_directory})
+install(FILES cmake/tensorops-config.cmake cmake/import_onnx.cmake DESTINATION ${package_directory})
 write_basic_package_version_file(tensorops-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/tensorops-config-version.cmake DESTINATION ${package_directory})
 

@@ -1,0 +1,142 @@
+"""Imports, compiles and runs small models, and compares them with ONNX Runtime, ONNX's evaluator or known values."""
+
+import tempfile
+import unittest
+from collections.abc import Iterator
+from pathlib import Path
+
+import harness
+import numpy as np
+import onnx
+import onnx.reference
+import onnxruntime
+from harness import Array, Case, Sample
+from models import make_model, noise, whole
+from parser_cases import SPECS
+
+TABLE = np.array([[1, -2], [3, -4], [5, -6], [7, -8]], np.float32)
+AWKWARD_NAMES = [
+    *(
+        "int",
+        "errno",
+        "NAN",
+        "to",
+        "std",
+        "weights",
+        "Tensor",
+        "folder",
+        "9",
+        "a b",
+        "a.b",
+        "A_B",
+        "é",
+        "__",
+        "x" * 300,
+    ),
+    *("../../escape", '"); abort(); //', "*/\n#error injected\n", "trailing\\"),
+]
+
+Described = tuple[str, onnx.ModelProto, list[Sample], list[str]]
+
+
+def floats(*rows: list[float]) -> Array:
+    return np.array(rows, np.float32)
+
+
+def by_oracle() -> Iterator[Described]:
+    for name, spec in SPECS.items():
+        model = make_model(spec.opset, spec.inputs, spec.body, spec.stored)
+        inputs = dict(zip((each.name for each in model.graph.input), spec.given, strict=True))
+        if spec.by_reference:
+            with np.errstate(all="ignore"):
+                outputs = onnx.reference.ReferenceEvaluator(model).run(None, inputs)
+        else:
+            outputs = onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)
+        yield name, model, [Sample(inputs, list(outputs))], []
+
+
+def embedding_bags() -> Described:
+    bag = 'ATen<operator = "embedding_bag"'
+    body = f"""y_sum, unused, sizes, largest = {bag}>(table, indices, offsets)
+        y_mean = {bag}, mode = 1, padding_idx = 1>(table, indices, offsets)
+        y_max = {bag}, mode = 2, include_last_offset = 1>(table, indices, offsets)
+        y_weighted = {bag}, mode = 0>(table, indices, offsets, factors)
+        y_positional = {bag}>(table, indices, zero, no, one, no, "", no)"""
+    stored = {"table": TABLE, "factors": np.array([2, 1, -1], np.float32)}
+    stored |= {"zero": np.array(0), "one": np.array(1), "no": np.array(False)}
+    outputs = [
+        floats([4, -6], [0, 0], [5, -6], [0, 0]),
+        floats([1, -2], [0, 0], [5, -6], [0, 0]),
+        floats([3, -2], [0, 0], [5, -6]),
+        floats([5, -8], [0, 0], [-5, 6], [0, 0]),
+        floats([3, -4]),
+    ]
+    sample = Sample({"indices": whole(0, 1, 2), "offsets": whole(0, 2, 2, 3)}, outputs)
+    return "embedding_bag", make_model(17, "int64[n] indices, int64[bags] offsets", body, stored), [sample], []
+
+
+def old_reshape() -> Described:
+    x = noise(2, 3, 4)
+    model = make_model(4, "float[2, 3, 4] x", "y = Reshape<shape = [0, -1]>(x)")
+    return "old_reshape", model, [Sample({"x": x}, [x.reshape(2, 12)])], []
+
+
+def bounded_dims() -> Described:
+    model = make_model(17, "float[batch, length] a, float[batch, length] b", "y = Sub(a, b)")
+    samples = [Sample({"a": 3 * x, "b": x}, [2 * x]) for x in (noise(2, 1), noise(2, 8))]
+    return "bounded_dims", model, samples, ["--dim", "batch=2", "--dim", "length=1:8"]
+
+
+def many_awkward_weights() -> Described:
+    names = AWKWARD_NAMES + [f"w{i}" for i in range(300)]
+    stored = [onnx.numpy_helper.from_array(np.array([i, 1], np.float32), name) for i, name in enumerate(names)]
+    model = make_model(17, "float[2] x", "y = Sum(x)")
+    model.graph.initializer.extend(stored)
+    model.graph.node[0].input.extend(names)
+    model.graph.input[0].name = model.graph.node[0].input[0] = "auto"
+    total = np.array([sum(range(len(names))), len(names)], np.float32)
+    return "many_awkward_weights", model, [Sample({"auto": np.ones(2, np.float32)}, [total + 1])], []
+
+
+class Parsers(unittest.TestCase):
+    cases: dict[str, Case]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        work = Path(folder.name)
+        cls.cases = {}
+        onnxruntime.set_default_logger_severity(3)
+        described = [*by_oracle(), embedding_bags(), old_reshape(), bounded_dims(), many_awkward_weights()]
+        for name, model, samples, options in described:
+            onnx.save(model, work / f"{name}.onnx")
+            cls.cases[name] = Case(name, work / f"{name}.onnx", samples, work / name, options, rtol=1e-4, atol=1e-5)
+        list(harness.check(list(cls.cases.values()), work))
+
+    def test_every_model_gives_the_right_outputs(self) -> None:
+        for case in self.cases.values():
+            with self.subTest(case.name):
+                self.assertEqual(case.verdict, "passed", case.detail)
+
+    def test_every_operator_is_in_some_model(self) -> None:
+        used = {node.op_type for case in self.cases.values() for node in onnx.load(case.model).graph.node}
+        self.assertEqual(set(harness.run(harness.TOOL, "--operators").stdout.split()), used)
+
+    def test_only_axes_had_to_be_fixed_at_import(self) -> None:
+        self.assertEqual([name for case in self.cases.values() for name in case.constants], ["axes"])
+
+    def test_a_shape_chain_is_folded_into_named_dims(self) -> None:
+        self.assertIn("to::reshape(x, {n, m, 2, 2})", (self.cases["shape_chains"].folder / "model.hpp").read_text())
+
+    def test_the_program_refuses_bad_inputs(self) -> None:
+        for name, inputs, message in [
+            ("bounded_dims", {"a": noise(2, 9), "b": noise(2, 9)}, "1..8"),
+            ("bounded_dims", {"a": noise(2, 3), "b": noise(2, 1)}, "axis 1 has extent 1, but must have 3"),
+            ("embedding_bag", {"indices": whole(0, 1, 4), "offsets": whole(0, 1)}, "index 4"),
+            ("reshape", self.cases["reshape"].samples[0].inputs | {"dims": whole(5, -1, 1)}, "does not divide"),
+        ]:
+            with self.subTest(message):
+                done = harness.run_program(self.cases[name], inputs)
+                self.assertEqual(done.returncode, 1)
+                self.assertIn(message, done.stderr)

@@ -1,0 +1,18 @@
+// Writes a translated function as files.
+#pragma once
+
+#include "function.hpp"
+
+namespace importer {
+
+struct emit_options {
+    std::string source; // the model's file name
+    std::filesystem::path folder;
+    std::string name_space = "model";
+    bool with_main = false;
+};
+
+/// Writes model.hpp, weights/ and perhaps main.cpp. None of them replaces an earlier file until all are whole.
+void emit(const function& f, const emit_options& options);
+
+} // namespace importer

@@ -1,0 +1,48 @@
+// Activation functions.
+#include "../parser.hpp"
+
+namespace importer {
+namespace {
+
+const parser plain_activation({"HardSwish", "Mish", "PRelu", "Relu", "Sigmoid", "Softplus", "Softsign"},
+                              [](node_reader& n) -> terms {
+                                  const term& x = n[0];
+                                  if (n.is("HardSwish")) return {TO(hard_swish, x)};
+                                  if (n.is("Mish")) return {x * TO(tanh, TO(softplus, x))};
+                                  if (n.is("PRelu")) return {TO(prelu, x, n[1])};
+                                  if (n.is("Relu")) return {TO(relu, x)};
+                                  if (n.is("Sigmoid")) return {TO(sigmoid, x)};
+                                  return {n.is("Softplus") ? TO(softplus, x) : TO(softsign, x)};
+                              });
+
+const parser exponential_unit({"Celu", "Elu", "Selu"}, [](node_reader& n) -> terms {
+    if (n.is("Celu")) return {TO(celu, n[0], n.real("alpha", 1))};
+    if (n.is("Elu")) return {TO(elu, n[0], n.real("alpha", 1))};
+    return {TO(selu, n[0], n.real("alpha", 1.67326319F), n.real("gamma", 1.05070102F))};
+});
+
+const parser piecewise_linear({"HardSigmoid", "LeakyRelu", "Shrink", "ThresholdedRelu"}, [](node_reader& n) -> terms {
+    const term& x = n[0];
+    if (n.is("HardSigmoid")) return {TO(hard_sigmoid, x, n.real("alpha", 0.2F), n.real("beta", 0.5F))};
+    if (n.is("LeakyRelu")) return {TO(leaky_relu, x, n.real("alpha", 0.01F))};
+    if (n.is("ThresholdedRelu")) return {TO(where, x > n.real("alpha", 1), x, 0)};
+    const float bias = n.real("bias", 0);
+    const float limit = n.real("lambd", 0.5F);
+    return {converted(TO(where, x < -limit, x + bias, TO(where, x > limit, x - bias, 0)), type_of(x))};
+});
+
+const parser gelu({"GeGLU", "Gelu"}, [](node_reader& n) -> terms {
+    const term gate = n.choice("approximate", {"none", "tanh"}) == "none"
+                          ? TO(gelu, n[0])
+                          : TO(gelu, n[0], options<to::gelu_options>({true}, {{"approximate", "true"}}));
+    return {n.is("Gelu") ? gate : gate * n[1]};
+});
+
+const parser swish({"SwiGLU", "Swish"}, [](node_reader& n) -> terms {
+    const float alpha = n.real("alpha", 1);
+    const term gate = alpha == 1 ? TO(silu, n[0]) : n[0] * TO(sigmoid, alpha * n[0]);
+    return {n.is("Swish") ? gate : gate * n[1]};
+});
+
+} // namespace
+} // namespace importer
