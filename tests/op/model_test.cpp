@@ -13,7 +13,10 @@ constexpr auto by_group = [](value x, value scale, value bias) { return group_no
 
 constexpr auto rotated = [](value x, value cos, value sin) { return rotary_embedding(x, cos, sin); };
 constexpr auto rotated_at = [](value x, value cos, value sin, value ids) {
-    return rotary_embedding(x, cos, sin, ids, {.interleaved = true, .rotary_embedding_dim = 2, .num_heads = 2});
+    return rotary_embedding(x, cos, sin, ids, {.rotary_embedding_dim = 2, .num_heads = 2});
+};
+constexpr auto interleaved_at = [](value x, value cos, value sin, value ids) {
+    return rotary_embedding(x, cos, sin, ids, {.interleaved = true, .rotary_embedding_dim = 4, .num_heads = 2});
 };
 
 constexpr auto losses = [](value scores, value labels) {
@@ -68,7 +71,7 @@ TEST_CASE("rotary_embedding turns each feature with its partner in the other hal
                   test::run(rotated, x, cos, cube<float>({2, 1, 3})));
 }
 
-TEST_CASE("rotary_embedding takes position ids, neighbouring pairs, packed heads and features that do not turn") {
+TEST_CASE("rotary_embedding takes position ids, packed heads and features that do not turn") {
     const auto x = filled<cube<float>>({1, 2, 6}, {1, 2, INFINITY, 3, 4, 5, 1, 2, 3, 4, 5, 6});
     const auto cos = filled<matrix<float>>({3, 1}, {1, 9, 0});
     const auto sin = filled<matrix<float>>({3, 1}, {0, 9, 1});
@@ -78,10 +81,20 @@ TEST_CASE("rotary_embedding takes position ids, neighbouring pairs, packed heads
                   test::run(rotated_at, x, cos, sin, filled<matrix<int>>({1, 2}, {2, -1})));
 }
 
+TEST_CASE("interleaved rotary_embedding turns neighbours") {
+    const auto x = test::counting<cube<float>>({2, 1, 10});
+    const auto cos = filled<matrix<float>>({2, 2}, {9, 9, 0, 2});
+    const auto sin = filled<matrix<float>>({2, 2}, {9, 9, 1, 0});
+    check_near(test::run(interleaved_at, x, cos, sin, filled<matrix<int>>({1, 1}, {1})),
+               {-1, 0, 4, 6, 4, -6, 5, 14, 16, 9, -11, 10, 24, 26, 14, -16, 15, 34, 36, 19});
+    CHECK_REFUSED("rotary_embedding: index 2",
+                  test::run(interleaved_at, x, cos, sin, filled<matrix<int>>({1, 1}, {2})));
+}
+
 TEST_CASE("cross_entropy is exact for large scores, and refuses a label that is no class") {
     const auto scores = filled<matrix<float>>({2, 2}, {1000, 1000, 0, 200});
     const auto [each, mean] = test::run(losses, scores, vector_of<int>({1, 0}));
-    static_assert(mean.rank() == 0);
+    static_assert(decltype(mean)::rank() == 0);
     check_near(each, {std::log(2), 200}, 1e-6);
     check_near(mean, {std::log(2) / 2 + 100}, 1e-6);
     CHECK_REFUSED("cross_entropy: index -1 at position 1", test::run(losses, scores, vector_of<int>({1, -1})));

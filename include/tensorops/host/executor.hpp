@@ -28,6 +28,7 @@ template <class T>
 bool all_within(const T* indices, std::int64_t stride, std::int64_t count, std::int64_t low, std::int64_t high) {
     std::int64_t i = 0;
     bool bad = false;
+    if (stride == 0) count = smaller<std::int64_t>(count, 1);
     if (stride == 1 && !std::is_same_v<T, std::uint64_t>) {
         simd<std::int64_t> outside = 0;
         for (; i + simd_lanes <= count; i += simd_lanes) {

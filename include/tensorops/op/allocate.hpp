@@ -58,8 +58,9 @@ struct allocate {
 } // namespace op
 
 namespace detail {
-constexpr op::allocate allocation(dtype type, std::initializer_list<declared_extent> extents) {
-    op::allocate made{type, true, {}, {}};
+template <class T>
+constexpr deferred<op::allocate, T> allocation(std::initializer_list<declared_extent> extents) {
+    op::allocate made{dtype_of<T>, true, {}, {}};
     for (const declared_extent& each : extents) made.min.push_back(each.lowest), made.max.push_back(each.highest);
     return made;
 }
@@ -68,13 +69,13 @@ constexpr op::allocate allocation(dtype type, std::initializer_list<declared_ext
 /// Zeros of the given extents. One that is a bounded `dim` takes its maximum.
 template <element T>
 constexpr value allocate(std::initializer_list<detail::declared_extent> extents) {
-    return tensorops::apply(detail::allocation(dtype_of<T>, extents));
+    return tensorops::apply(detail::allocation<T>(extents));
 }
 
 /// Zeros whose extents are the elements of `dims`, a 1-D integer value, which must lie within `bounds`.
 template <element T>
 constexpr value allocate(std::initializer_list<detail::declared_extent> bounds, const value& dims) {
-    return tensorops::apply(detail::allocation(dtype_of<T>, bounds), dims);
+    return tensorops::apply(detail::allocation<T>(bounds), dims);
 }
 
 /// Zeros whose extents are the elements of `dims`, a 1-D integer value.

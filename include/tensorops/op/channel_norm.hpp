@@ -22,7 +22,8 @@ struct channel_norm_op : channel_norm_options {
     static constexpr auto reflect(Op& self, F f) {
         return pack(f(self.epsilon, "epsilon"));
     }
-    constexpr shape compute_shape(shapes in) const {
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
         const check_shapes check{in, static_cast<const Self&>(*this)};
         check.has(Inputs).require(in[0].rank() >= 2, "the input must have rank 2 or more, not {}", in[0].rank());
         for (int i = 1; i < in.size(); ++i)
@@ -31,8 +32,9 @@ struct channel_norm_op : channel_norm_options {
     }
 
 protected:
-    static constexpr value per_channel(values in, int input) {
-        const value vector = with_extents_of(in[input], shape(dtype::f32, {in[0].extent(1)}));
+    template <class Values>
+    static constexpr auto per_channel(const Values& in, int input) {
+        const auto vector = with_extents_of(in[input], shape(dtype::f32, {in[0].extent(1)}));
         return lined_up(promoted_to(vector, as_floating(in[0].shape()).dtype()), in[0].rank() - 1);
     }
     static constexpr axis_list axes_past_channels(int rank) {
@@ -40,8 +42,9 @@ protected:
         for (int k = 2; k < rank; ++k) all.push_back(k);
         return all;
     }
-    constexpr value normalized(values in, const value& mean, const value& variance) const {
-        const value factor = tensorops::rsqrt(variance + epsilon) * per_channel(in, 1);
+    template <class Values, class V>
+    constexpr V normalized(const Values& in, const V& mean, const V& variance) const {
+        const V factor = tensorops::rsqrt(variance + epsilon) * per_channel(in, 1);
         return (as_real(in[0]) - mean) * factor + per_channel(in, 2);
     }
 };

@@ -80,10 +80,11 @@ struct embedding_bag : bag_options {
                     f(self.padding_index, "padding_index"));
     }
 
-    constexpr shape compute_shape(shapes in) const {
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
         const check_shapes check{in, *this};
-        const shape table = in[0];
-        const shape indices = in[1];
+        const auto table = in[0];
+        const auto indices = in[1];
         const bool ragged = indices.rank() == 1;
         check.has(2, ragged ? 4 : 3).rank(0, 2).floating(0).indices(1, 0, table[0] - 1);
         check.require(ragged ? in.size() > 2 : indices.rank() == 2,

@@ -33,8 +33,8 @@ struct one_hot : detail::along_axis {
             result.push_back(k == added ? tensorops::max(depth, 0) : in[0][k < added ? k : k - 1]);
         return check.storable(result);
     }
-    template <class Values>
-    constexpr value compute(const Values& in, const shape& result) const {
+    template <class Values, class Shape>
+    constexpr value compute(const Values& in, const Shape& result) const {
         auto index = tensorops::unsqueeze(tensorops::convert(in[0], dtype::i64), axis);
         if (!is_unsigned(in[0].dtype())) index = tensorops::where(index < 0, index + result[axis], index);
         const auto hot = index == tensorops::iota(tensorops::broadcast(0, result.extents()), axis);
@@ -81,7 +81,7 @@ constexpr value one_hot(const value& indices, const value& depth, const V& off_o
 /// The same with 0 and 1 of type `T`.
 template <element T = float>
 constexpr value one_hot(const value& indices, const value& depth, std::int64_t axis = -1) {
-    return convert<T>(tensorops::apply(op::one_hot{{axis}}, indices, depth));
+    return convert<T>(tensorops::apply(detail::deferred<op::one_hot, T>{{axis}}, indices, depth));
 }
 
 /// Zeros each matrix on one side of diagonal `k`, which counts upward from the main one and may be any integer value.

@@ -6,13 +6,18 @@
 
 namespace tensorops::detail {
 
-// Functions on values are templates, so that a file pays only for the ops that it uses.
+// Functions on values are templates, so that a file pays only for the ops that it uses. Their calls must depend on a
+// template parameter too, or clang instantiates the callee as soon as it reads them.
 template <class V>
 concept a_value = std::same_as<V, value>;
 
 /// Values, numbers or extents, at least one of them a value.
 template <class... V>
 concept value_operands = (std::convertible_to<V, value> && ...) && (a_value<V> || ...);
+
+/// `Op`, as a type that depends on `On`, for a function none of whose values does.
+template <class Op, class On>
+using deferred = std::conditional_t<sizeof(On*) != 0, Op, void>;
 
 enum class gives : std::uint8_t { promoted, floating, boolean };
 

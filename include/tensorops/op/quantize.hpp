@@ -28,9 +28,10 @@ struct quantization_op : quantize_options {
     static constexpr auto reflect(Op& self, F f) {
         return pack(f(self.axis, "axis"), f(self.block_size, "block_size"), f(self.type, "type"));
     }
-    constexpr shape compute_shape(shapes in) const {
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
         const check_shapes check{in, static_cast<const Self&>(*this)};
-        const shape x = in[0];
+        const auto x = in[0];
         check.has(2, 3).require(block_size >= 0, "block_size is {}", block_size);
         check.require(is_integer(Self::quantizes ? type : x.dtype()), "the quantised type must be an integer type");
         if (in.size() == 3) check.integer(2);
@@ -42,7 +43,7 @@ struct quantization_op : quantize_options {
                     check.same(in[i][k], k == along ? (x[k] + (block_size - 1)) / block_size : x[k],
                                "extent {} should be {}, for input {} on axis {}", i, k);
             } else if (in[i].rank() == 1 && x.rank() > 1) {
-                const extent n = x[check.axis(axis, x.rank())];
+                const auto n = x[check.axis(axis, x.rank())];
                 check.require(in[i][0] == n || in[i][0] == 1, "input {} has {} elements, but axis {} has extent {}", i,
                               in[i][0], axis, n);
             } else {
@@ -54,7 +55,8 @@ struct quantization_op : quantize_options {
 
 protected:
     /// A scale or zero point as `wide`, lined up with `x`.
-    constexpr value spread(value given, const value& x, dtype wide) const {
+    template <class V>
+    constexpr V spread(V given, const V& x, dtype wide) const {
         const int along = static_cast<int>(axis < 0 ? axis + x.rank() : axis);
         if (is_per_tensor(given.shape())) {
             if (given.rank() == 1) given = tensorops::squeeze(given, 0);
@@ -115,7 +117,7 @@ constexpr dtype dequantized_type(const value& scale) {
 /// round(x / scale), to even, saturated to `T`.
 template <element T = std::uint8_t>
 constexpr value quantize_linear(const value& x, const value& scale, quantize_options options = {}) {
-    return tensorops::apply(op::quantize_linear{{options, dtype_of<T>}}, x, scale);
+    return tensorops::apply(detail::deferred<op::quantize_linear, T>{{options, dtype_of<T>}}, x, scale);
 }
 
 /// round(x / scale) + zero_point, saturated to `T`, or else to the zero point's type. A plain `int` stands for u8.
@@ -127,14 +129,15 @@ constexpr value quantize_linear(const value& x, const value& scale, const ZeroPo
     if constexpr (element<ZeroPoint>) type = dtype_of<ZeroPoint>;
     if (given.shape().is_number && size_of(type) > 2) type = dtype::u8;
     if constexpr (!std::is_void_v<T>) type = dtype_of<T>;
-    return tensorops::apply(op::quantize_linear{{options, type}}, x, scale, given);
+    return tensorops::apply(detail::deferred<op::quantize_linear, T>{{options, type}}, x, scale, given);
 }
 
 /// x * scale, as `T`, or else in the scale's type.
 template <class T = void>
     requires(std::is_void_v<T> || is_floating(dtype_of<T>))
 constexpr value dequantize_linear(const value& x, const value& scale, quantize_options options = {}) {
-    return tensorops::apply(op::dequantize_linear{{options, detail::dequantized_type<T>(scale)}}, x, scale);
+    return tensorops::apply(detail::deferred<op::dequantize_linear, T>{{options, detail::dequantized_type<T>(scale)}},
+                            x, scale);
 }
 
 /// (x - zero_point) * scale, as `T`, or else in the scale's type.
@@ -142,7 +145,8 @@ template <class T = void, std::convertible_to<value> ZeroPoint>
     requires(std::is_void_v<T> || is_floating(dtype_of<T>))
 constexpr value dequantize_linear(const value& x, const value& scale, const ZeroPoint& zero_point,
                                   quantize_options options = {}) {
-    return tensorops::apply(op::dequantize_linear{{options, detail::dequantized_type<T>(scale)}}, x, scale, zero_point);
+    return tensorops::apply(detail::deferred<op::dequantize_linear, T>{{options, detail::dequantized_type<T>(scale)}},
+                            x, scale, zero_point);
 }
 
 } // namespace tensorops

@@ -48,10 +48,10 @@ struct scaled_sum {
     constexpr value compute(const Values& in, const shape& result) const {
         dtype wide = dtype::f32;
         for (int i = 0; i < sources; ++i) wide = in[i].dtype() == dtype::f64 ? dtype::f64 : wide;
-        value sum;
+        auto sum = in[0];
         for (int i = 0; i < sources; ++i) {
-            const value source = detail::promoted_to(detail::with_extents_of(in[i], result), wide);
-            value scale = in[sources + i];
+            const auto source = detail::promoted_to(detail::with_extents_of(in[i], result), wide);
+            auto scale = in[sources + i];
             if (!scale.shape().is_number) scale = detail::promoted_to(scale, wide);
             if (i == 0)
                 sum = source * scale;
@@ -71,7 +71,7 @@ template <class T = void>
 constexpr value scaled_sum(values scales, values sources) {
     dtype type = sources.size() != 0 ? sources[0].dtype() : dtype::f32;
     if constexpr (!std::is_void_v<T>) type = dtype_of<T>;
-    return detail::apply_joined(op::scaled_sum{sources.size(), type}, sources, scales);
+    return detail::apply_joined(detail::deferred<op::scaled_sum, T>{sources.size(), type}, sources, scales);
 }
 
 } // namespace tensorops

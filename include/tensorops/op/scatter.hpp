@@ -75,8 +75,8 @@ struct scatter_op : scatter_options {
 };
 
 /// Sums and products of 16-bit floats are made in an f32 copy, so that they are rounded once.
-template <class Op>
-constexpr value apply_scatter(const Op& op, const value& x, const value& indices, const value& updates) {
+template <class Op, a_value V>
+constexpr value apply_scatter(const Op& op, const V& x, const value& indices, const value& updates) {
     const bool accumulates = op.reduction == scatter::add || op.reduction == scatter::mul;
     if (!accumulates || computed_as(x.dtype()) == x.dtype()) return tensorops::apply(op, x, indices, updates);
     return promoted_to(tensorops::apply(op, promoted_to(x, dtype::f32), indices, updates), x.dtype());

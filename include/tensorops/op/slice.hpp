@@ -14,13 +14,15 @@ struct slice : detail::along_axis {
     static constexpr auto kind = tensorops::kind::movement;
     static constexpr std::string_view name() { return "slice"; }
 
-    constexpr shape compute_shape(shapes in) const {
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
         const check_shapes check{in, *this};
         const int k = check.has(4).axis(axis, in[0].rank());
         for (int i = 1; i < 4; ++i) check.require(in[i].size() == 1, "input {} must be one number", i);
         return check.ok() ? in[0].with_extent(k, part(in).count) : in[0];
     }
-    constexpr source compute(const position& at, shapes in) const {
+    template <class Shapes>
+    constexpr source compute(const position& at, Shapes in) const {
         const steps along = part(in);
         position from = at;
         from[axis_in(in[0])] = along.first + at[axis_in(in[0])] * along.step;
@@ -31,9 +33,10 @@ private:
     struct steps {
         extent first, step, count;
     };
-    constexpr steps part(shapes in) const {
+    template <class Shapes>
+    constexpr steps part(Shapes in) const {
         const check_shapes check{in, *this};
-        const extent n = in[0][axis];
+        const auto n = in[0][axis];
         const extent given = check.contents(3)[0];
         check.require(given != 0, "the step is 0");
         const extent forward = given > 0;
@@ -76,8 +79,8 @@ struct split {
         check.same(start(in, parts), in[0][along], "the sizes add up to {}, but the extent is {} on axis {}", along);
         return in[0].with_extent(along, tensorops::max(sizes[part], 0));
     }
-    template <class Position>
-    constexpr source compute(Position at, shapes in) const {
+    template <class Shapes>
+    constexpr source compute(position at, Shapes in) const {
         auto& index = at[static_cast<int>(axis < 0 ? axis + at.size() : axis)];
         index = index + start(in, part);
         return source{}.read(0, at);
@@ -99,7 +102,8 @@ struct concat : detail::along_axis {
     static constexpr auto kind = tensorops::kind::movement;
     static constexpr std::string_view name() { return "concat"; }
 
-    constexpr shape compute_shape(shapes in) const {
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
         const check_shapes check{in, *this};
         const int joined = check.has(1, detail::max_inputs).axis(axis, in[0].rank());
         shape result = in[0].with_dtype(check.promoted());
@@ -113,7 +117,8 @@ struct concat : detail::along_axis {
         }
         return result;
     }
-    constexpr source compute(const position& at, shapes in) const {
+    template <class Shapes>
+    constexpr source compute(const position& at, Shapes in) const {
         const int joined = axis_in(in[0]);
         source parts;
         extent start = 0;
@@ -136,7 +141,7 @@ constexpr std::array<value, Parts> split_by(const value& x, values sizes, std::i
     static_assert(Parts > 0, "tensorops: split needs at least one part");
     std::array<value, Parts> all;
     for (std::size_t i = 0; i < Parts; ++i)
-        all[i] = apply_joined(op::split{axis, Parts, static_cast<int>(i)}, {x}, sizes);
+        all[i] = apply_joined(deferred<op::split, decltype(all)>{axis, Parts, static_cast<int>(i)}, {x}, sizes);
     return all;
 }
 
@@ -170,7 +175,7 @@ constexpr auto split(const value& x, std::int64_t axis = 0) {
 /// Joins values that agree on every other axis.
 template <std::integral Axis>
 constexpr value concat(values parts, Axis axis) {
-    return tensorops::apply(op::concat{{static_cast<std::int64_t>(axis)}}, parts);
+    return tensorops::apply(detail::deferred<op::concat, Axis>{{static_cast<std::int64_t>(axis)}}, parts);
 }
 
 } // namespace tensorops
