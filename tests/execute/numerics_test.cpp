@@ -2,8 +2,6 @@
 #include <op/checks.hpp>
 #include <reference/reference.hpp>
 
-#include <numeric>
-
 using test::inf;
 using to::dtype;
 
@@ -105,6 +103,10 @@ TEST_CASE("NaN wins in every lane of max, min and argmax, and empty reductions g
     const auto [most, through, mean, total] = test::run(f, x);
     check_near(most, std::vector<double>(70, test::nan));
     check_near(through, std::vector<double>(70, test::nan));
+    x(0, 69) = NAN;
+    for (int k = 0; k < 70; ++k) x(69, k) = k < 9 ? 0.0F : 1.0F;
+    check_near(test::run([](value v) { return argmax(v, 1); }, x),
+               test::tabulate(70, [](int64_t i) { return i == 69 ? 9 : i; }));
 
     const auto [no_most, no_through, no_mean, no_total] = test::run(f, matrix<float>({1, 0}));
     check_near(no_most, {-inf});

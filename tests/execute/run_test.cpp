@@ -57,4 +57,4 @@ static_assert(std::is_base_of_v<std::runtime_error, to::error>);
 static_assert(test::rejects<float>([](value x) { return x > 0 ? x : x; }, "`if` cannot branch on it"));
 static_assert(test::rejects<matrix<float>>([](value x) { return x * static_cast<int>(x.extent(0)); },
                                            "known only at run time is used as a C++ number"));
-static_assert(test::rejects<std::string>(sum, "each argument must be a tensor"));
+static_assert(test::rejects<float*>(sum, "each argument must be a tensor"));

@@ -48,6 +48,9 @@ TEST_CASE("results have the same bits at 1 to 8 threads, whether they share bloc
     }
 }
 
+// LLVM's OpenMP runtime does not free all of a team when the thread that started it ends.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libomp.so"; }
+
 TEST_CASE("several user threads may call at once") {
     std::vector<test::matrix<float>> inputs;
     std::vector<std::vector<float>> alone;

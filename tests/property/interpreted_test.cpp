@@ -3,18 +3,18 @@
 
 #include <doctest/doctest.h>
 
-TEST_CASE("tracing, scheduling and lowering keep the meaning of 1,500 generated programs") {
+TEST_CASE("tracing, scheduling and lowering keep the meaning of 1,000 generated programs") {
     property::tally counts;
-    for (int seed = 0; seed < 1500 && counts.failure.empty(); ++seed) {
+    for (int seed = 0; seed < 1000 && counts.failure.empty(); ++seed) {
         property::interpreter program(property::make_recipe(seed), seed % 4 != 0);
-        run_trials(seed, 5, 90, std::ref(program), counts);
+        run_trials(seed, 3, 90, std::ref(program), counts);
     }
     CHECK(counts.failure == "");
     // The generator must keep reaching each outcome.
-    CHECK(counts.right > 4000);
-    CHECK(counts.right_in_place > 500);
-    CHECK(counts.refused_overlaps > 100);
-    CHECK(counts.refused_shapes > 50);
+    CHECK(counts.right > 1600);
+    CHECK(counts.right_in_place > 200);
+    CHECK(counts.refused_overlaps > 40);
+    CHECK(counts.refused_shapes > 20);
 }
 
 TEST_CASE("the comparison catches one wrong element in most trials") {

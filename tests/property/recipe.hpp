@@ -117,7 +117,12 @@ private:
             chosen = rank > 4 ? roll_.among({-1, 2, 3, 3, 4}) : roll_.among({0, 0, 0, 1, 1, 1, 2, 2, 3, 4, -1});
             if (like_first) chosen = roll_.one_in(6) ? -1 : made.inputs[0].length[k + rank - input.rank];
             values_[i].insert(k, chosen < 0 ? length{} : length{generic[chosen], made.actual[chosen]});
-            if ((chosen < 0 || is_static_[chosen]) && !roll_.one_in(8)) input.dims[k] = values_[i].at[k].actual;
+            if (chosen >= 0 && !is_static_[chosen]) continue;
+            const std::int64_t known = values_[i].at[k].actual;
+            if (!roll_.one_in(8))
+                input.dims[k] = known;
+            else if ((i + k) % 3 != 0)
+                input.dims[k] = {known * (k % 2), known + 1 + i};
         }
         note_work(values_[count_++]);
     }

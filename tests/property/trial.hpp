@@ -70,7 +70,7 @@ private:
         const bool broadcasts = roll_.one_in(6);
         index extents;
         for (int k = 0; k < input.rank; ++k) {
-            const bool is_one = input.length[k] < 0 || (broadcasts && !input.dims[k].is_static() && roll_.one_in(2));
+            const bool is_one = input.length[k] < 0 || (broadcasts && input.dims[k].contains(1) && roll_.one_in(2));
             extents.push_back(is_one ? 1 : recipe_.actual[input.length[k]]);
         }
         const buffer made =
