@@ -15,6 +15,11 @@ constexpr auto biased_softmax = [](value x, value bias, value scale) { return so
 constexpr auto total = [](value x) { return reduce_sum(x, {-1}); };
 constexpr auto column_total = [](value x) { return reduce_sum(x, {0}); };
 constexpr auto pick = [](value x, value indices) { return gather(x, indices, 0) * 2; };
+constexpr auto scatter_add = [](value x, value indices, value updates) {
+    return scatter_elements(x, indices, updates, 0, {.reduction = to::scatter::add});
+};
+constexpr auto doubled_bags = [](value table, value indices) { return embedding_bag(table, indices, {}) * 2; };
+constexpr auto softmax_plus = [](value x, value y) { return softmax(x, -1) + y; };
 
 using rows_out = to::view<float, dyn, dyn>;
 using rows_in = to::view<const float, dyn, dyn>;
@@ -36,7 +41,7 @@ __global__ void centre_tile(to::view<float, 6, 40> out, to::view<float, 6, 1> me
     const int thread = to::block<96>::rank();
     for (int i = 239 - thread; i >= 0; i -= 96) tile[i] = in.data()[i];
     const to::view<float, 6, 40> shared(tile);
-    to::run_into(to::block<96>{}, centre, std::tuple{shared, means}, shared);
+    to::run_into(to::block<96>{}, centre, std::tie(shared, means), shared);
     for (int i = 239 - thread; i >= 0; i -= 96) out.data()[i] = tile[i];
 }
 
@@ -50,12 +55,12 @@ __global__ void in_registers(to::view<float, dyn, 5> out, to::view<const float, 
 
 /// Each thread also writes the row's sum, as it received it.
 template <class Scope, int Length, int Run>
-__global__ void on_fragments(rows_out out, to::view<float, dyn> sums, rows_in in, to::view<const float, Length> bias) {
+__global__ void on_fragments(rows_out out, to::view<float, dyn> sums, rows_in in, const float* bias) {
     const int number = scope_number<Scope>() % static_cast<int>(in.extent(0));
     to::fragment<float, Scope, Length, Run> row;
     for (int i = 0; i < row.items; ++i) row[i] = row.holds(i) ? in(number, row.column(i)) : 1e30F;
     sums(blockIdx.x * blockDim.x + threadIdx.x) = to::run(Scope{}, total, row);
-    to::run_into(Scope{}, biased_softmax, row, row, bias, 0.5F);
+    to::run_into(Scope{}, biased_softmax, row, row, to::view<const float, Length>(bias), 0.5F);
     for (int i = 0; i < row.items; ++i)
         if (row.holds(i)) out(number, row.column(i)) = row[i];
 }
@@ -71,6 +76,16 @@ __global__ void add_columns(to::view<float, 1, dyn> out, rows_in in) {
 
 __global__ void pick_rows(to::fault_log log, rows_out out, rows_in in, to::view<const std::int32_t, dyn> indices) {
     to::run_into(to::block<64>{log}, pick, out, in, indices);
+}
+
+__global__ void scatter_then_bag(rows_out out, rows_out table, to::view<const std::int32_t, dyn, dyn> indices,
+                                 rows_in updates) {
+    to::run_into(to::block<64>{}, scatter_add, table, table, indices, updates);
+    to::run_into(to::block<64>{}, doubled_bags, out, table, indices);
+}
+
+__global__ void add_to_softmax(to::fault_log log, rows_out out, rows_in x, rows_in y) {
+    to::run_into(to::block<64>{log}, softmax_plus, out, x, y);
 }
 
 template <class Scope, to::dim Length = dyn>
@@ -96,8 +111,8 @@ void check_fragments(int threads, int skew) {
     const auto device_bias = to::to_device(bias);
     to::device_tensor<float, dyn, dyn> dy({rows, Length});
     to::device_tensor<float, dyn> sums({rows * threads});
-    on_fragments<Scope, Length, Run><<<rows, threads, 0, nullptr>>>(
-        dy.view(), sums.view(), dx.view(), to::view<const float, Length>(device_bias.data() + skew));
+    on_fragments<Scope, Length, Run>
+        <<<rows, threads, 0, nullptr>>>(dy.view(), sums.view(), dx.view(), device_bias.data() + skew);
     const auto wanted = to::run(to::host{}, biased_softmax, to::view<const float, dyn, dyn>(x),
                                 to::view<const float, dyn>(bias.data() + skew, {Length}), 0.5F);
     test::check_near(to::to_host(dy), test::elements(wanted), 1e-7);
@@ -189,4 +204,30 @@ TEST_CASE("a scope reports its faults at the next synchronisation") {
                          to::unimplemented);
     launch(64, dy, {-1, 0});
     test::check_near(to::to_host(dy), {10, 12, 2, 4});
+}
+
+TEST_CASE("a block runs kernel ops, and each call sees the one before") {
+    auto table = to::to_device(test::filled<test::matrix<float>>({3, 2}, {1, 2, 3, 4, 5, 6}));
+    const auto indices = to::to_device(test::filled<test::matrix<std::int32_t>>({2, 2}, {0, 2, 0, 1}));
+    const auto updates = to::to_device(test::filled<test::matrix<float>>({2, 2}, {10, 20, 30, 40}));
+    to::device_tensor<float, dyn, dyn> dy({2, 2});
+    scatter_then_bag<<<1, 64, 0, nullptr>>>(dy.view(), table.view(), indices.view(), updates.view());
+    test::check_near(to::to_host(table), {41, 2, 3, 44, 5, 26});
+    test::check_near(to::to_host(dy), {92, 56, 88, 92});
+}
+
+TEST_CASE("a scope reports extents that do not fit, or that would need another stage") {
+    const to::gpu gpu;
+    const to::device_tensor<float, dyn, dyn> y({2, 4});
+    to::device_tensor<float, dyn, dyn> dy({2, 4});
+    auto launch = [&](std::int64_t columns) {
+        const to::device_tensor<float, dyn, dyn> x({2, columns});
+        add_to_softmax<<<1, 64, 0, nullptr>>>(gpu.faults(), dy.view(), x.view(), y.view());
+        gpu.synchronize();
+    };
+    CHECK_THROWS_WITH_AS(launch(3), doctest::Contains("do not suit the function"), to::invalid_argument);
+    CHECK_THROWS_WITH_AS(launch(1), doctest::Contains("several stages"), to::unimplemented);
+    test::check_near(to::to_host(dy), std::vector<double>(8, 0));
+    launch(4);
+    test::check_near(to::to_host(dy), std::vector<double>(8, 0.25));
 }

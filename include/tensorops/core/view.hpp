@@ -123,6 +123,9 @@ concept tensor_like = requires(const X& x) {
     x.stride(0);
 };
 
+template <class I>
+concept integer_like = std::integral<I> || (std::is_empty_v<I> && std::is_convertible_v<I, std::int64_t>);
+
 /// Element access, for any `Self` with `data()` and `stride(axis)`.
 template <class Self, class T, dim... E>
 class view_base : public extents_base<T, E...> {
@@ -130,9 +133,9 @@ public:
     static constexpr memory lives_in = memory::any;
 
     constexpr T* data() const { return data_; }
-    /// Indices are not checked.
-    template <std::integral... I>
-        requires(sizeof...(I) == sizeof...(E))
+    /// Indices are not checked. They may be of a class that converts to an integer, as HIP's `threadIdx.x` is.
+    template <class... I>
+        requires(sizeof...(I) == sizeof...(E) && (integer_like<I> && ...))
     constexpr T& operator()(I... index) const {
         std::int64_t offset = 0;
         [[maybe_unused]] int axis = 0;

@@ -65,6 +65,9 @@ private:
                 // Reading the last index again, in place of a branch, lets all these loads overlap.
                 TENSOROPS_UNROLL
                 for (int k = 0; k < batch; ++k) rows[k] = members.row(smaller(first + k * team.size, members.last - 1));
+                // Waiting for an index after a row's load has begun would wait for that row too.
+                TENSOROPS_UNROLL
+                for (std::int64_t& row : rows) row = pinned(row);
                 bool takes[batch];
                 TENSOROPS_UNROLL
                 for (int k = 0; k < batch; ++k)

@@ -93,10 +93,11 @@ struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
         for (int slot = 0; slot < stage::slots::size; ++slot) {
             const placement p = of_slot(slot);
             if (p.lives != home::fragment) continue;
-            if (!p.is_of_scope) return m << "a fragment belongs to another scope than the call's";
+            if (!p.is_of_scope) return m << "a fragment belongs to another scope than the call has";
             if (p.run != run) return m << "the fragments of one call must have the same run";
             if (!stays_in_place(slot))
-                return m << "a fragment's elements cannot move between threads: the function may only work on its one "
+                return m << "the elements of a fragment cannot move between threads: the function may only work on its "
+                            "one "
                             "row element by element, and reduce all of it";
         }
         return m;

@@ -31,12 +31,16 @@ public:
         probe_ops<stage>();
         call_type c{};
         c.set_inputs(arguments...);
+        // Before any branch, or the compiler loses track of which kind of memory the outputs are in.
+        const bool suits = c.infer();
+        bool fits = true;
+        ((fits &= c.template set_output<Result>(std::get<Result>(outputs))), ...);
         fault found = fault::none;
         if (Scope::is_block && threads_in_block() != Scope::size())
             found = fault::block_size;
-        else if (!c.infer())
+        else if (!suits)
             found = fault::shapes;
-        else if (!(c.template set_output<Result>(std::get<Result>(outputs)) && ...))
+        else if (!fits)
             found = fault::output_shape;
         else if (c.template needs<scheduled>()[0] == 0)
             found = fault::broadcast;
@@ -109,7 +113,7 @@ TENSOROPS_DEVICE auto scalar_as_output(T& x, std::integer_sequence<int, Axis...>
 template <class Traced, int Result, class Out>
 TENSOROPS_DEVICE decltype(auto) as_output(Out& out) {
     if constexpr (!element<Out> || has_failed<Traced>)
-        return as_tensor(out);
+        return as_tensor<memory::device>(out);
     else if constexpr (Result >= Traced::graph.results.size)
         return scalar_as_output(out, std::integer_sequence<int>{});
     else
@@ -121,7 +125,8 @@ TENSOROPS_DEVICE void run_in_scope(const Scope& scope, Out& out, std::integer_se
                                    const Arguments&... arguments) {
     using traced = trace_of<F, Arguments...>;
     using outputs = types<std::remove_reference_t<decltype(as_output<traced, Result>(output_at<Result>(out)))>...>;
-    using plan = typename decltype(find_scope_plan<Scope, F, outputs, Arguments...>())::type;
+    using plan =
+        typename decltype(find_scope_plan<Scope, F, outputs, tensor_type<Arguments, memory::device>...>())::type;
     if constexpr (has_failed<plan>)
         error_of<plan>{};
     else

@@ -7,9 +7,16 @@ namespace tensorops {
 
 namespace detail {
 
+/// The dims go through plain integers, since nvcc cannot spell a deduced `dim` for the host compiler.
+template <template <class, dim...> class Owner, class T, std::int64_t... Min, std::int64_t... Max>
+auto find_copy(std::integer_sequence<std::int64_t, Min...>, std::integer_sequence<std::int64_t, Max...>)
+    -> Owner<T, dim{Min, Max}...>;
+
 template <template <class, dim...> class Owner, class T, dim... E>
-Owner<std::remove_const_t<T>, E...> uninitialized_like(const extents_base<T, E...>& x) {
-    return Owner<std::remove_const_t<T>, E...>(uninitialized{}, x.extents());
+auto uninitialized_like(const extents_base<T, E...>& x) {
+    using copy = decltype(find_copy<Owner, std::remove_const_t<T>>(std::integer_sequence<std::int64_t, E.min...>{},
+                                                                   std::integer_sequence<std::int64_t, E.max...>{}));
+    return copy(uninitialized{}, x.extents());
 }
 
 template <template <class, dim...> class Owner, class X>

@@ -1,5 +1,5 @@
 // A slice of a fragment, which would move elements between threads.
-// expect: a fragment's elements cannot move between threads
+// expect: the elements of a fragment cannot move between threads
 #include <tensorops/gpu.hpp>
 
 namespace to = tensorops;
