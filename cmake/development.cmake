@@ -2,6 +2,7 @@
 option(TENSOROPS_OPENMP "Build the project's own programs with OpenMP" ON)
 option(TENSOROPS_WERROR "Treat warnings as errors" ON)
 set(TENSOROPS_GPU "" CACHE STRING "Build tests/op and the gpu/ directories instead, for: emulator, hip or cuda")
+set(TENSOROPS_INTEROP "" CACHE PATH "Also build the interop/ directories, with the packages of this conda environment")
 set(TENSOROPS_TEST_FILTER "." CACHE STRING
     "Only tests, tools and examples whose path matches this regular expression are built, such as tests/lanes/")
 
@@ -31,6 +32,7 @@ endif()
 function(tensorops_find_sources result pattern)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${pattern})
     list(FILTER sources INCLUDE REGEX "${TENSOROPS_TEST_FILTER}")
+    list(FILTER sources EXCLUDE REGEX "/interop/") # interop.cmake builds those
     if(NOT TENSOROPS_GOOGLE_BENCHMARK)
         list(FILTER sources EXCLUDE REGEX "bench")
     endif()

@@ -1,6 +1,12 @@
-# The target header_check: each host header compiles alone, and all of them link twice into one program.
+# The target header_check: each header compiles alone, and all of them link twice into one program. An emulator build
+# takes the GPU's headers, but for the one that only nvcc reads. Other builds take the rest.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX "/gpu[./]")
+if(TENSOROPS_GPU)
+    list(FILTER headers INCLUDE REGEX "/gpu[./]")
+    list(REMOVE_ITEM headers tensorops/gpu/cuda.hpp)
+else()
+    list(FILTER headers EXCLUDE REGEX "/gpu[./]")
+endif()
 
 add_executable(header_check EXCLUDE_FROM_ALL)
 target_link_libraries(header_check PRIVATE tensorops_development benchmark)

@@ -15,8 +15,8 @@ constexpr auto bag_sums = [](value table, value indices, value offsets) {
 };
 
 int main(int argc, char** argv) {
-    using matrix = to::outline<float, dyn, dyn>;
     using integers = to::outline<std::int64_t, dyn>;
+    using matrix = to::outline<float, dyn, dyn>;
     const to::host one_thread{.threads = 1};
 
     to::bench::add("softmax", one_thread, my_softmax, to::bench::sweep<float, dyn, dyn>{{4096, 16}, {64, 1024}});

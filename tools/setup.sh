@@ -75,6 +75,20 @@ need_peers() {
     fi
 }
 
+# PyTorch is the build without MKL, which is a third of the size.
+need_frameworks() {
+    need_toolchain doctest-dev libdlpack-dev libopenmpi-dev openmpi-bin
+    [[ -x $root/build/frameworks/bin/python ]] && return
+    local conda
+    if ! conda=$(find_conda); then
+        say "This step needs PyTorch, mdspan and DLPack from conda-forge. Install micromamba to have them fetched."
+        return 1
+    fi
+    say "Installing PyTorch, mdspan and DLPack from conda-forge into build/frameworks"
+    "$conda" create -q -y -p "$root/build/frameworks" --override-channels -c conda-forge \
+        python=3.12 'pytorch>=2.6=cpu_generic*' mdspan 'dlpack>=1'
+}
+
 need_python_linters() {
     [[ -x $root/build/linters/bin/mypy ]] && return
     need_packages python3 python3-venv

@@ -33,29 +33,33 @@ constexpr std::int64_t static_length() {
         return -1;
 }
 
-/// A container's elements are on the host. A span's can be anywhere, like a view's.
+/// A view that knows its memory. A container's elements are its caller's, and a span's can be anywhere.
 template <class T, std::int64_t Min, std::int64_t Max, memory Where>
 struct sequence_view : view<T, dim{Min, Max}> {
     static constexpr memory lives_in = Where;
     using view<T, dim{Min, Max}>::view;
 };
 
-/// A view of a sequence, or anything else as it is.
-template <class X>
+/// A view of a sequence, or anything else as it is. `Caller` is where the calling code's own objects are.
+template <memory Caller = memory::host, class X>
 TENSOROPS_INLINE constexpr decltype(auto) as_tensor(X& x) {
     using plain = std::remove_const_t<X>;
     if constexpr (sequence<plain>) {
         constexpr std::int64_t length = static_length<plain>();
-        using viewed =
-            sequence_view<std::remove_pointer_t<decltype(x.data())>, (length < 0 ? 0 : length),
-                          (length < 0 ? INT64_MAX : length), owns_nothing<plain> ? memory::any : memory::host>;
+        using viewed = sequence_view<std::remove_pointer_t<decltype(x.data())>, (length < 0 ? 0 : length),
+                                     (length < 0 ? INT64_MAX : length), owns_nothing<plain> ? memory::any : Caller>;
         return viewed(unchecked{}, x.data(), {x.size()});
     } else {
         return x;
     }
 }
 
-template <class X>
-using tensor_type = std::remove_reference_t<decltype(as_tensor(std::declval<X&>()))>;
+/// A class, because HIP refuses `declval` in an alias that device code names.
+template <class X, memory Caller>
+struct find_tensor_type {
+    using type = std::remove_reference_t<decltype(as_tensor<Caller>(std::declval<X&>()))>;
+};
+template <class X, memory Caller = memory::host>
+using tensor_type = typename find_tensor_type<X, Caller>::type;
 
 } // namespace tensorops::detail
