@@ -8,23 +8,28 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
-/// The work of one launch, for an input of rank `Rank` that is summed in `T`.
-template <class Bound, class T, int Rank>
-struct scan_work {
-    using running = running_type<T>;
-    static constexpr int along = Bound::get().axis_in(Rank);
-    static constexpr bool exclusive = Bound::get().exclusive;
-    static constexpr bool reverse = Bound::get().reverse;
+inline constexpr int scan_block_threads = 128;
+inline constexpr int scan_items_per_thread = 4; // where a block has the line
+inline constexpr int scan_thread_batch = 8;     // where a thread has it
 
+/// How the lines are cut. A batch is what a block, or a thread, takes at once.
+struct scan_cut {
     std::int64_t lines;
     std::int64_t segments; // of each line
     std::int64_t length;   // of a segment, in batches
-    std::int64_t batches;  // of each line; a batch is what a block, or a thread, takes at once
-    running* totals;       // by segment, then by line
+    std::int64_t batches;  // of each line
+};
+
+/// The work of one launch. Its parameters are plain numbers, because nvcc misspells aliases in a kernel's type.
+template <int Along, bool Exclusive, bool Reverse>
+struct scan_work : scan_cut {
+    static constexpr int along = Along;
+
+    void* scratch; // the totals: by segment, then by line
     bool only_totals;
 
     /// Sets `at` to the start of a line, and returns its address.
-    template <class Input>
+    template <int Rank, class Input>
     static TENSOROPS_DEVICE auto* locate(std::int64_t (&at)[Rank], std::int64_t line, const Input& x) {
         const auto* start = x.data();
         TENSOROPS_UNROLL
@@ -37,17 +42,17 @@ struct scan_work {
     /// Which of `count` items in memory comes `i`-th in the sum.
     template <class I>
     static constexpr I ordered(I i, I count) {
-        return reverse ? count - 1 - i : i;
+        return Reverse ? count - 1 - i : i;
     }
 
     /// Replaces a thread's elements by their running sums, and returns their total.
-    template <int Items>
+    template <class T, int Items>
     static TENSOROPS_DEVICE T scan_items(T (&items)[Items]) {
         T total = 0;
         TENSOROPS_UNROLL
         for (int i = 0; i < Items; ++i) {
             const T next = add(total, items[ordered(i, Items)]);
-            items[ordered(i, Items)] = exclusive ? total : next;
+            items[ordered(i, Items)] = Exclusive ? total : next;
             total = next;
         }
         return total;
@@ -56,14 +61,15 @@ struct scan_work {
 
 template <class Work>
 struct block_scan_body : Work {
-    static constexpr int most_threads = 128;
-    static constexpr int items = 4;
+    static constexpr int most_threads = scan_block_threads;
+    static constexpr int items = scan_items_per_thread;
     static constexpr int batch = most_threads * items;
 
     template <class Emitter, class Input>
     TENSOROPS_DEVICE void run(const Emitter& out, std::int64_t block, const Input& x) const {
         using T = typename Emitter::type;
-        using running = typename Work::running;
+        using running = running_type<T>;
+        auto* totals = static_cast<running*>(this->scratch);
         const std::int64_t segment = this->segments == 1 ? 0 : block / this->lines;
         const std::int64_t line = block - segment * this->lines;
         const int thread = static_cast<int>(threadIdx.x);
@@ -74,7 +80,7 @@ struct block_scan_body : Work {
         if (segment != 0 && !this->only_totals) {
             running part = 0;
             for (std::int64_t s = thread; s < segment; s += most_threads)
-                part = add(part, this->totals[s * this->lines + line]);
+                part = add(part, totals[s * this->lines + line]);
             scan_threads(part, carried);
         }
         const std::int64_t end = smaller((segment + 1) * this->length, this->batches);
@@ -101,7 +107,7 @@ struct block_scan_body : Work {
                     if (const T one[] = {sums[i]}; i < count) out.emit(at, one);
             }
         }
-        if (this->only_totals && thread == 0) this->totals[block] = carried;
+        if (this->only_totals && thread == 0) totals[block] = carried;
     }
 
 private:
@@ -135,12 +141,13 @@ private:
 template <class Work>
 struct thread_scan_body : Work {
     static constexpr int most_threads = block_threads;
-    static constexpr int batch = 8;
+    static constexpr int batch = scan_thread_batch;
 
     template <class Emitter, class Input>
     TENSOROPS_DEVICE void run(const Emitter& out, std::int64_t block, const Input& x) const {
         using T = typename Emitter::type;
-        using running = typename Work::running;
+        using running = running_type<T>;
+        auto* totals = static_cast<running*>(this->scratch);
         const std::int64_t item = block * most_threads + threadIdx.x;
         if (item >= this->lines * this->segments) return;
         const std::int64_t segment = this->segments == 1 ? 0 : item / this->lines;
@@ -151,7 +158,7 @@ struct thread_scan_body : Work {
 
         running carried = 0;
         for (std::int64_t s = 0; s < segment && !this->only_totals; ++s)
-            carried = add(carried, this->totals[s * this->lines + line]);
+            carried = add(carried, totals[s * this->lines + line]);
         const std::int64_t end = smaller((segment + 1) * this->length, this->batches);
         TENSOROPS_KEEP_LOOP
         for (std::int64_t b = segment * this->length; b < end; ++b) {
@@ -169,7 +176,7 @@ struct thread_scan_body : Work {
             }
             carried = add<running>(carried, total);
         }
-        if (this->only_totals) this->totals[item] = carried;
+        if (this->only_totals) totals[item] = carried;
     }
 };
 
@@ -184,29 +191,33 @@ struct gpu_nest<op::cumsum> {
 
     template <class Bound, class Input>
     static std::int64_t scratch_bytes(const Input& x) {
-        const auto work = divide<Bound>(x);
-        return work.segments == 1 ? 0 : work.segments * work.lines * std::int64_t{sizeof *work.totals};
+        const device::scan_cut cut = divide(x, Bound::get().axis_in(Input::rank()));
+        return cut.segments == 1 ? 0 : cut.segments * cut.lines * std::int64_t{sizeof(double)};
     }
 
     template <class Bound, class Job, class Input>
     static void run(const Job& job, const Input& x) {
-        auto work = divide<Bound>(x);
-        using work_type = decltype(work);
-        work.totals = static_cast<typename work_type::running*>(job.scratch());
-        for (int pass = work.segments == 1 ? 1 : 0; pass < 2; ++pass) {
-            work.only_totals = pass == 0;
-            const std::int64_t items = work.lines * (work.segments - (pass == 0 ? 1 : 0));
-            if (by_blocks(x, work_type::along))
-                job.launch(pass == 0 ? "segment totals" : "a line per block", device::block_scan_body<work_type>::items,
-                           device::block_scan_body<work_type>{work}, items);
+        constexpr op::cumsum op = Bound::get();
+        launch<op.axis_in(Input::rank()), op.exclusive, op.reverse>(job, x);
+    }
+
+private:
+    template <int Along, bool Exclusive, bool Reverse, class Job, class Input>
+    static void launch(const Job& job, const Input& x) {
+        const device::scan_cut cut = divide(x, Along);
+        for (int pass = cut.segments == 1 ? 1 : 0; pass < 2; ++pass) {
+            const device::scan_work<Along, Exclusive, Reverse> work{cut, job.scratch(), pass == 0};
+            const std::int64_t items = cut.lines * (cut.segments - (pass == 0 ? 1 : 0));
+            if (by_blocks(x, Along))
+                job.launch(pass == 0 ? "segment totals" : "a line per block", device::scan_items_per_thread,
+                           device::block_scan_body<device::scan_work<Along, Exclusive, Reverse>>{work}, items);
             else
                 job.launch(pass == 0 ? "segment totals" : "a line per thread", 1,
-                           device::thread_scan_body<work_type>{work},
+                           device::thread_scan_body<device::scan_work<Along, Exclusive, Reverse>>{work},
                            divide_up<std::int64_t>(items, device::block_threads));
         }
     }
 
-private:
     template <class Input>
     static bool by_blocks(const Input& x, int along) {
         std::int64_t neighbours = 1;
@@ -215,21 +226,19 @@ private:
     }
 
     /// The cut depends only on the extents, so that results are the same on every device.
-    template <class Bound, class Input>
-    static auto divide(const Input& x) {
-        using T = element_of<computed_as(counted(dtype_of<typename Input::value_type>))>;
-        using work = device::scan_work<Bound, T, Input::rank()>;
-        const bool blocks = by_blocks(x, work::along);
-        const std::int64_t n = x.extent(work::along);
-        const std::int64_t lines = x.size() / n;
-        const std::int64_t batches = divide_up<std::int64_t>(n, blocks ? +device::block_scan_body<work>::batch
-                                                                       : +device::thread_scan_body<work>::batch);
+    template <class Input>
+    static device::scan_cut divide(const Input& x, int along) {
+        const bool blocks = by_blocks(x, along);
+        const std::int64_t lines = x.size() / x.extent(along);
+        const std::int64_t batches =
+            divide_up<std::int64_t>(x.extent(along), blocks ? device::scan_block_threads * device::scan_items_per_thread
+                                                            : device::scan_thread_batch);
         // A cut reads the input twice, which pays only while most of the device would be idle.
         const std::int64_t filling = blocks ? 2048 : 131072;
         const std::int64_t wanted =
             8 * lines > filling ? 1 : smaller<std::int64_t>(filling / lines, blocks ? 2048 : 512);
         const std::int64_t length = larger<std::int64_t>(divide_up(batches, wanted), 16);
-        return work{lines, divide_up(batches, length), length, batches, nullptr, false};
+        return {lines, divide_up(batches, length), length, batches};
     }
 };
 

@@ -64,9 +64,9 @@ struct numbering;
 template <int... I, class... T>
 struct numbering<std::integer_sequence<int, I...>, T...> : numbered<I, T>... {};
 template <int I, class T>
-numbered<I, T> pick(const numbered<I, T>*);
+constexpr numbered<I, T> pick(const numbered<I, T>*);
 template <class... T>
-numbering<std::make_integer_sequence<int, sizeof...(T)>, T...>* number_all(types<T...>);
+constexpr numbering<std::make_integer_sequence<int, sizeof...(T)>, T...>* number_all(types<T...>);
 
 template <int I, class Types>
 using type_at = typename decltype(pick<I>(number_all(Types{})))::type;
