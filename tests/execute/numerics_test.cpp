@@ -9,14 +9,14 @@ namespace {
 
 template <class... Arguments>
 constexpr dtype type_of_sum() {
-    using traced = to::detail::trace_of<decltype([](value a, value b) { return a + b; }), Arguments...>;
+    using traced = to::detail::trace_of<decltype([](const value& a, const value& b) { return a + b; }), Arguments...>;
     return traced::graph.nodes[traced::graph.results[0]].type;
 }
 
 } // namespace
 
 TEST_CASE("a dynamic extent of 1 broadcasts, even to 0 and across a reduction") {
-    constexpr auto f = [](auto a, auto b) { return (a - reduce_max(a, {1})) * b + reduce_sum(b, {1}); };
+    constexpr auto f = [](const auto& a, const auto& b) { return (a - reduce_max(a, {1})) * b + reduce_sum(b, {1}); };
     for (int ones = 0; ones < 16; ++ones) {
         for (const int rows : {0, 3}) {
             const auto extent = [&](int bit, int otherwise) { return (ones >> bit & 1) != 0 ? 1 : otherwise; };

@@ -16,7 +16,7 @@ int allocations_in(const F& f) {
     return allocations - before;
 }
 
-constexpr auto two_stages = [](auto x, auto shift) { return softmax(softmax(x, 1) + shift, 0) * shift; };
+constexpr auto two_stages = [](const auto& x, const auto& shift) { return softmax(softmax(x, 1) + shift, 0) * shift; };
 constexpr auto rows = [](value x) { return softmax(x); };
 
 } // namespace

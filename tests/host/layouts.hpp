@@ -43,7 +43,7 @@ std::string in_layouts(F f, const std::int64_t (&extents)[Rank], int others = 3)
     return "";
 }
 
-inline constexpr auto along_rows = [](auto x) { return softmax(x, -1) + reduce_sum(x * x, {-1}); };
-inline constexpr auto along_columns = [](auto x) { return softmax(x, 0) + reduce_sum(x * x, {0}); };
+inline constexpr auto along_rows = [](const auto& x) { return softmax(x, -1) + reduce_sum(x * x, {-1}); };
+inline constexpr auto along_columns = [](const auto& x) { return softmax(x, 0) + reduce_sum(x * x, {0}); };
 
 } // namespace test

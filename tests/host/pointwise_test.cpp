@@ -2,7 +2,7 @@
 #include <host/layouts.hpp>
 
 namespace {
-constexpr auto less_one = [](auto x) { return x - 1; };
+constexpr auto less_one = [](const auto& x) { return x - 1; };
 } // namespace
 
 TEST_CASE("every length of tail is right, for each size of element") {
@@ -20,7 +20,7 @@ TEST_CASE("transposed tiles are right in whole and partial blocks, and for a few
 }
 
 TEST_CASE("index maps that are not linear are right across their seams") {
-    constexpr auto scrambled = [](auto x) {
+    constexpr auto scrambled = [](const auto& x) {
         using reference::concat, to::concat;
         const auto turned = reshape(transpose(x, {1, 0}), {x.extent(0), x.extent(1)}, {.allow_zero = true});
         return concat({turned, slice(x, 1, -2, INT32_MIN, -3) + iota(slice(x, 1, -2, INT32_MIN, -3), 1)}, 1);

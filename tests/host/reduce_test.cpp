@@ -31,7 +31,7 @@ TEST_CASE("reductions are right across blocks and pieces, and when their kept va
 }
 
 TEST_CASE("axes that are not neighbours are reduced together, into wider lanes") {
-    constexpr auto positives = [](auto x) { return reduce_sum(x > 0, {0, 2}) + reduce_max(x, {0, 2}); };
+    constexpr auto positives = [](const auto& x) { return reduce_sum(x > 0, {0, 2}) + reduce_max(x, {0, 2}); };
     for (const int length : {0, 1, 7, 33, 130})
         CHECK(test::in_layouts<std::int16_t, std::int64_t>(positives, {3, 18, length}, 6) == "");
 }

@@ -45,7 +45,10 @@ inline void for_each_index(const index& extents, const std::function<void(const 
     index at(extents.size());
     for (std::int64_t left = product(extents); left > 0; --left) {
         visit(at);
-        for (std::size_t k = at.size(); k-- > 0 && ++at[k] == extents[k];) at[k] = 0;
+        for (std::size_t k = at.size(); k-- > 0;) {
+            if (++at[k] < extents[k]) break;
+            at[k] = 0;
+        }
     }
 }
 
