@@ -18,3 +18,11 @@ TEST_CASE("an input that is read out of step with its replacement is copied firs
     CHECK_REFUSED("output 0 overlaps argument 0", test::run_into(mirror, wide.subview(1, 1, 3), wide.subview(1, 0, 2)));
     check_near(wide, {1, 2, 3, 4, 5, 6});
 }
+
+// The lambda is local on purpose: nvcc cannot name one, so it must not reach any kernel's type.
+TEST_CASE("an output may overlap an input that only an earlier stage reads") {
+    constexpr auto total = [](value x) { return reduce_sum(reduce_max(x, {1}), {0}); };
+    auto x = filled<to::tensor<float, 2, 2>>({2, 2}, {1, 2, 3, 4});
+    test::run_into(total, to::view<float, 1, 1>(&x(0, 1)), x);
+    check_near(x, {1, 6, 3, 4});
+}

@@ -91,6 +91,13 @@ __global__ void __launch_bounds__(Body::most_threads)
     argument.body.run(argument.context, block);
 }
 
+/// nvcc names a kernel as its arguments were spelled, which for a stage is through the user's lambda, and a local
+/// lambda cannot be named. So the stage is spelled afresh from its parts.
+template <loop_data Loops, class... Parts, class Body>
+auto* kernel_taking(const kernel_argument<stage<Loops, Parts...>, Body>* /*argument*/) {
+    return &kernel<stage<Loops, Parts...>, Body>;
+}
+
 /// For a stage with no results, whose indices must still be checked.
 struct no_body {
     static constexpr int most_threads = block_threads;
@@ -125,7 +132,7 @@ struct dispatch {
         const std::int64_t most = UINT32_MAX / static_cast<unsigned>(larger(threads, 2));
         for (kernel_argument<Stage, Body> argument{launched<Stage>(b), body, faults, 0, blocks};
              argument.first_block < blocks; argument.first_block += most) {
-            start_kernel(&kernel<Stage, Body>, static_cast<unsigned>(smaller(most, blocks - argument.first_block)),
+            start_kernel(kernel_taking(&argument), static_cast<unsigned>(smaller(most, blocks - argument.first_block)),
                          static_cast<unsigned>(threads), stream, argument);
             check_status(TENSOROPS_GPU_API(GetLastError)(), "launching a kernel");
         }
