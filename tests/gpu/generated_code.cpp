@@ -27,7 +27,7 @@ void launch_bag(output y, input table, integers indices, integers offsets) {
         to::gpu{}, [](value t, value i, value o) { return embedding_bag(t, i, o, {}); }, y, table, indices, offsets);
 }
 
-void launch_matmul(output y, input a, input b, per_column bias) {
+void launch_matmul(output y, input a, to::view<const float, dyn, 256> b, to::view<const float, 256> bias) {
     to::run_into(to::gpu{}, [](value a, value b, value c) { return relu(matmul(a, b) + c); }, y, a, b, bias);
 }
 
