@@ -111,10 +111,9 @@ void check_fragments(int threads, int skew) {
     const auto device_bias = to::to_device(bias);
     to::device_tensor<float, dyn, dyn> dy({rows, Length});
     to::device_tensor<float, dyn> sums({rows * threads});
-    on_fragments<Scope, Length, Run>
-        <<<rows, threads, 0, nullptr>>>(dy.view(), sums.view(), dx.view(), device_bias.data() + skew);
-    const auto wanted = to::run(to::host{}, biased_softmax, to::view<const float, dyn, dyn>(x),
-                                to::view<const float, dyn>(bias.data() + skew, {Length}), 0.5F);
+    const float* first = device_bias.data() + skew;
+    on_fragments<Scope, Length, Run><<<rows, threads, 0, nullptr>>>(dy.view(), sums.view(), dx.view(), first);
+    const auto wanted = to::run(to::host{}, biased_softmax, x, bias.subview(0, skew, skew + Length), 0.5F);
     test::check_near(to::to_host(dy), test::elements(wanted), 1e-7);
 
     const auto received = to::to_host(sums);

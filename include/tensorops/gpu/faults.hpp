@@ -141,7 +141,8 @@ template <class Stage, int... Rule>
 TENSOROPS_DEVICE void check_rules(const typename Stage::binding& b, fault_log log, std::int64_t first,
                                   std::int64_t step, std::integer_sequence<int, Rule...> /*rules*/) {
     std::int64_t bad = -1;
-    if (!(((bad = find_bad<Stage, Rule>(b, first, step)) >= 0) || ...) || !report(log, fault::index)) return;
+    ((bad = bad < 0 ? find_bad<Stage, Rule>(b, first, step) : bad), ...);
+    if (bad < 0 || !report(log, fault::index)) return;
     // The first round looks at the start of every rule, and the second at the position that this thread found.
     for (std::int64_t from = 0, to = searched_positions;
          !(describe_first_bad<Stage, Rule>(b, *log.record, from, to) || ...) && from != bad;)
