@@ -87,7 +87,8 @@ __attribute__((noinline)) void multiply_strip(tile_grid<T> g, std::int64_t rows,
                                                 {},
                                                 nullptr});
         const std::int64_t done = g.down * height;
-        if ((rows -= done) != 0) g.a += done * g.a_pitch, g.sums += done * g.sums_pitch, g.soon = g.soon.from(done, 0);
+        rows -= done;
+        if (rows != 0) g.a += done * g.a_pitch, g.sums += done * g.sums_pitch, g.soon = g.soon.from(done, 0);
     }
 }
 

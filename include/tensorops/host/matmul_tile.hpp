@@ -35,9 +35,9 @@ TENSOROPS_INLINE simd<T> load_as(const S* from, std::int64_t count = simd_lanes)
 
 /// The address need not exist.
 TENSOROPS_INLINE void prefetch(const void* base, std::int64_t bytes) {
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the object.
-    __builtin_prefetch(
-        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes)));
+    __builtin_prefetch(reinterpret_cast<void*>(address));
 }
 
 template <class T, int Rows, int Vectors>
