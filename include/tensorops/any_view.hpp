@@ -13,13 +13,13 @@ public:
         : data_(first), type_(type), extents_(extents), strides_(strides) {
         if (extents.overflowed() || strides.overflowed())
             detail::refuse(name, "a tensor has at most {} axes", max_rank);
-        if (strides.size() != 0 && strides.size() != rank())
+        if (!strides.empty() && strides.size() != rank())
             detail::refuse(name, "there are {} extent(s), but {} stride(s)", rank(), strides.size());
         std::int64_t bytes = size_of(type);
-        if (strides.size() == 0) strides_ = extents;
+        if (strides.empty()) strides_ = extents;
         for (int axis = rank() - 1; axis >= 0; --axis) {
             if (extents[axis] < 0) detail::refuse(name, "extent {} of axis {} is negative", extents[axis], axis);
-            if (strides.size() == 0) strides_[axis] = bytes / size_of(type);
+            if (strides.empty()) strides_[axis] = bytes / size_of(type);
             bytes = detail::saturating_multiply(bytes, detail::larger<std::int64_t>(extents[axis], 1));
         }
         if (bytes == INT64_MAX) detail::refuse(name, "the extents overflow a 64-bit size");
