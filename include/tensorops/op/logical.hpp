@@ -25,7 +25,7 @@ struct bitwise_op : cheap_op<Self, Inputs> {
 
 template <class V>
 constexpr value truth(const V& operand) {
-    const value x = operand;
+    const value& x = operand;
     if (x.dtype() == dtype::boolean) return x;
     return tensorops::apply(op::unequal{}, operand, false);
 }

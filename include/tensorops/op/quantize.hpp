@@ -124,7 +124,7 @@ constexpr value quantize_linear(const value& x, const value& scale, quantize_opt
 template <class T = void, std::convertible_to<value> ZeroPoint>
 constexpr value quantize_linear(const value& x, const value& scale, const ZeroPoint& zero_point,
                                 quantize_options options = {}) {
-    const value given = zero_point;
+    const value& given = zero_point;
     dtype type = given.dtype();
     if constexpr (element<ZeroPoint>) type = dtype_of<ZeroPoint>;
     if (given.shape().is_number && size_of(type) > 2) type = dtype::u8;
