@@ -230,3 +230,12 @@ TEST_CASE("a scope reports extents that do not fit, or that would need another s
     launch(4);
     test::check_near(to::to_host(dy), std::vector<double>(8, 0.25));
 }
+
+// nvcc refuses these spellings if the library has written the same types first in a way that it cannot print.
+TEST_CASE("host code can name the types of the views and copies that it is given") {
+    const to::tensor<std::int16_t, dyn, 3> x({2, 3});
+    const auto copy = to::to_device(x);
+    const auto row = copy[1];
+    CHECK(to::view<const std::int16_t, dyn, 3>(copy).data() + 3 == to::view<const std::int16_t, 3>(row).data());
+    CHECK(to::device_tensor<std::int16_t, dyn, 3>(copy.clone()).size() == 6);
+}

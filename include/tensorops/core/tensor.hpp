@@ -94,8 +94,9 @@ public:
     T* data() { return static_cast<T*>(buffer_.data()); }
     const T* data() const { return static_cast<const T*>(buffer_.data()); }
     std::int64_t stride(int axis) const { return view().stride(axis); }
-    tensorops::view<T, E...> view() { return {unchecked{}, data(), this->extents()}; }
-    tensorops::view<const T, E...> view() const { return {unchecked{}, data(), this->extents()}; }
+    // The dims are written out for nvcc: see `without_first`.
+    tensorops::view<T, dim{E.min, E.max}...> view() { return {unchecked{}, data(), this->extents()}; }
+    tensorops::view<const T, dim{E.min, E.max}...> view() const { return {unchecked{}, data(), this->extents()}; }
     auto operator[](std::int64_t i) { return view()[i]; }
     auto operator[](std::int64_t i) const { return view()[i]; }
     auto subview(int axis, std::int64_t begin, std::int64_t end) { return view().subview(axis, begin, end); }

@@ -103,9 +103,10 @@ private:
     extents_type extents_{E.min...};
 };
 
+/// nvcc spells a type for the host compiler as it was first written, and cannot spell a `dim` that is only passed on.
 template <template <class, dim...> class View, class T, dim First = dyn, dim... Rest>
 struct without_first {
-    using type = View<T, Rest...>;
+    using type = View<T, dim{Rest.min, Rest.max}...>;
 };
 
 template <class T, std::size_t... Axis>
