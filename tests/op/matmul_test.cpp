@@ -13,16 +13,22 @@ using test::operand;
 constexpr auto product = [](value a, value b) { return matmul(a, b); };
 constexpr auto layer = [](value a, value b, value bias) { return relu(matmul(a, b) + bias); };
 
-template <class T, to::dim... E>
-using in = to::tensor<T, E...>;
+using to::tensor;
 
-static_assert(test::rejects<in<float, 2, 3>, in<float, 4, 2>>(product, "matmul: the inner extents 3 and 4 differ"));
-static_assert(test::rejects<in<float>, in<float, 1>>(product, "matmul: the inputs must have at least one axis"));
-static_assert(test::rejects<in<float, 2, 1, 1>, in<float, 3, 1, 1>>(product, "matmul: cannot broadcast extent 2"));
+static_assert(test::rejects<tensor<float, 2, 3>, tensor<float, 4, 2>>(product,
+                                                                      "matmul: the inner extents 3 and 4 differ"));
+static_assert(test::rejects<tensor<float>, tensor<float, 1>>(product,
+                                                             "matmul: the inputs must have at least one axis"));
+static_assert(test::rejects<tensor<float, 2, 1, 1>, tensor<float, 3, 1, 1>>(product,
+                                                                            "matmul: cannot broadcast extent 2"));
+
+constexpr auto linear = [](to::value x, to::value weight, to::value bias) {
+    return gelu(matmul(x, transpose(weight, {1, 0})) + bias);
+};
 
 // What follows a product, and the transposes and reshapes before it, cost no stage.
-static_assert(test::stages<in<float, dyn, 8>, in<float, 8, 4>, in<float, 4>>(layer) == 1);
-static_assert(test::stages<in<float, dyn, 64>, in<float, dyn, 64>>([](value q, value k) {
+static_assert(test::stages<tensor<float, dyn, 8>, tensor<float, 4, 8>, tensor<float, 4>>(linear) == 1);
+static_assert(test::stages<tensor<float, dyn, 64>, tensor<float, dyn, 64>>([](value q, value k) {
                   const value scores = matmul(transpose(reshape(q, {0, 4, 16}), {1, 0, 2}),
                                               transpose(reshape(k, {0, 4, 16}), {1, 2, 0}));
                   return convert<to::half>(gelu(scores * 0.25F));
@@ -182,11 +188,11 @@ TEST_CASE("small static products fuse a user's op, a scale for each row, and a r
         const value y = to::apply(doubled{}, matmul(a, b)) * scale;
         return std::tuple{x + y, convert<to::half>(y)};
     };
-    auto x = test::random<in<float, dyn, 7, 19>>({3, 7, 19});
-    const auto a = test::random<in<float, dyn, 7, 5>>({3, 7, 5}, 2);
-    const auto b = test::random<in<to::half, 5, 19>>({5, 19}, 3);
-    const auto scale = test::random<in<float, 7, 1>>({7, 1}, 4);
-    in<to::half, dyn, 7, 19> narrow({3, 7, 19});
+    auto x = test::random<tensor<float, dyn, 7, 19>>({3, 7, 19});
+    const auto a = test::random<tensor<float, dyn, 7, 5>>({3, 7, 5}, 2);
+    const auto b = test::random<tensor<to::half, 5, 19>>({5, 19}, 3);
+    const auto scale = test::random<tensor<float, 7, 1>>({7, 1}, 4);
+    tensor<to::half, dyn, 7, 19> narrow({3, 7, 19});
     const auto y = matmul(from(a), from(b)) * 2 * from(scale);
     const auto sum = from(x) + y;
     test::run_into(update, std::tie(x, narrow), x, a, b, scale);

@@ -46,13 +46,23 @@ TENSOROPS_INLINE constexpr std::int64_t loop_product([[maybe_unused]] const type
         return saturating_multiply(loop_extent<Stage, First>(b), loop_product<Stage, First + 1, Last>(b));
 }
 
+/// The dims go through plain integers, so that nvcc can spell the type where a user names it too.
+template <class T, class Min, class Max>
+struct bounded_view;
+template <class T, std::int64_t... Min, std::int64_t... Max>
+struct bounded_view<T, std::integer_sequence<std::int64_t, Min...>, std::integer_sequence<std::int64_t, Max...>> {
+    using type = strided_view<T, dim{Min, Max}...>;
+};
+
 template <class Stage, int View, int... Axis>
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto make_view(const typename Stage::binding& b,
                                                       std::integer_sequence<int, Axis...> /*axes*/) {
     constexpr view_data v = Stage::views::at[View];
     using T = element_of<Stage::slots::at[v.slot].type>;
     const std::int64_t* values = b.values + v.values;
-    return strided_view<const T, Stage::dims::at[v.first_dim + Axis]...>(
+    using lowest = std::integer_sequence<std::int64_t, Stage::dims::at[v.first_dim + Axis].min...>;
+    using highest = std::integer_sequence<std::int64_t, Stage::dims::at[v.first_dim + Axis].max...>;
+    return typename bounded_view<const T, lowest, highest>::type(
         unchecked{}, elements_of<Stage, v.slot>(b) + (((values[1 + Axis] == 0) || ...) ? 0 : values[0]),
         {values[1 + Axis]...}, {((v.unit >> Axis & 1) != 0 ? 1 : values[1 + v.rank + Axis])...});
 }
