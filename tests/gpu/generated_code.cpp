@@ -1,6 +1,11 @@
 // The headline kernels, compiled only so that check_generated_code.py can read their machine code.
 #include <tensorops/gpu.hpp>
 
+// It has no kernel, and is here because nothing needs to be linked.
+#if defined(__CUDACC__) && __has_include(<cublas_v2.h>)
+#include "../../examples/gpu/cublas_product.hpp"
+#endif
+
 namespace to = tensorops;
 using to::dyn;
 using to::value;

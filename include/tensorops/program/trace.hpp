@@ -82,6 +82,7 @@ using result_of = std::remove_cvref_t<std::invoke_result_t<F, typename traced<Pa
 /// Calls `f` from a constructor, because only a braced list evaluates its arguments in order.
 struct traced_call {
     template <class F, class... Values>
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): `f` may take an array by value or by mutable reference.
     constexpr traced_call(graph& g, F f, Values... arguments) {
         const auto result = f(arguments...);
         if constexpr (std::is_convertible_v<decltype(result), value>)
