@@ -1,6 +1,7 @@
 // Neighbouring elements as they lie in memory, moved 16 bytes at a time.
 #pragma once
 
+#include <tensorops/core/list.hpp>
 #include <tensorops/gpu/runtime.hpp>
 #include <tensorops/lanes/lanes.hpp>
 
