@@ -164,6 +164,18 @@ constexpr value min(const A& a, const B& b) {
     return tensorops::apply(op::min{}, a, b);
 }
 
+// HIP declares a global max(T, T) and min(T, T), which would be a better match for two values than those above.
+template <class V>
+    requires detail::a_value<V>
+constexpr value max(V a, V b) {
+    return tensorops::apply(op::max{}, a, b);
+}
+template <class V>
+    requires detail::a_value<V>
+constexpr value min(V a, V b) {
+    return tensorops::apply(op::min{}, a, b);
+}
+
 /// The most negative integer wraps to itself.
 template <detail::a_value V>
 constexpr value abs(const V& x) {
