@@ -40,7 +40,8 @@ class small_product {
     static TENSOROPS_INLINE void run_tile(const sweep_type& finish, const matrix_product<A, B>& p, int row,
                                           int column) {
         register_tile<T, Height, (Width + simd_lanes - 1) / simd_lanes> tile;
-#pragma GCC unroll 32
+        // Unrolled in full, g++ 12 reloads `b` for every product, which is 1.5 times slower.
+#pragma GCC unroll 4
         for (int k = 0; k < Depth; ++k)
             tile.add_product(shifted(p.a, row, k).data, p.a.row_stride, p.b.data + k * p.b.row_stride + column, Width);
         finish.template run<Width>(row, column, tile.sums);
