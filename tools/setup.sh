@@ -112,7 +112,7 @@ configure() { cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null; }
 # Usage: build PRESET [TARGET...]
 build() {
     configure "$1"
-    cmake --build "$root/build/$1" ${2:+--target "${@:2}"} >&2
+    cmake --build "$root/build/$1" ${2:+--target "${@:2}"} -- -k 0 >&2
 }
 
 # Usage: run_tests PRESET [CTEST OPTIONS...]

@@ -25,7 +25,9 @@ public:
     host_buffer() = default;
     explicit host_buffer(std::int64_t bytes) {
         if (bytes <= 0) return; // Never negative, but g++ cannot always tell, and warns.
-        data_ = ::operator new(static_cast<std::size_t>(bytes), alignment, std::nothrow);
+        // A size that overflowed has saturated, and is not worth asking for.
+        if (bytes < std::int64_t{1} << 62)
+            data_ = ::operator new(static_cast<std::size_t>(bytes), alignment, std::nothrow);
         if (data_ == nullptr) refuse<error>("allocate", "out of host memory for {} bytes", bytes);
 #ifdef __linux__
         // Huge pages spare a large tensor most of its page faults and TLB misses. The advice may be declined.
