@@ -67,9 +67,13 @@ SPECS = {
     ),
     "newest": Spec(
         29,
-        "float[3, 5] x",
-        each("Expm1 Log1p Swish", "x") + each("SwiGLU GeGLU", "x, y_Swish"),
-        [X],
+        "float[3, 5] x, float[2, 3, 4] cube, int32[3] counts",
+        each("Expm1 Log1p Swish", "x")
+        + each("SwiGLU GeGLU", "x, y_Swish")
+        + """y_batched = Gemm<transA = 1>(cube, x)
+        y_mean = ScatterElements<reduction = "mean">(counts, at, counts)""",
+        [X, CUBE, np.array([-4, 9, 1], np.int32)],
+        {"at": whole(2, 0, 0)},
         by_reference=True,
     ),
     "opset_9": Spec(

@@ -34,7 +34,7 @@ inline std::string spelled(bool truth) { return truth ? "true" : "false"; }
 
 template <class T>
 const code<T>& as_code(const code<T>& x) {
-    return x;
+    return x; // NOLINT(bugprone-return-const-ref-from-parameter): it is used only within the calling expression.
 }
 template <class Number>
     requires std::is_arithmetic_v<Number>

@@ -12,14 +12,29 @@ const parser gather({"Gather", "GatherElements", "GatherND"}, [](node_reader& n)
     return {TO(gather_nd, n[0], n[1], n.integer("batch_dims", 0))};
 });
 
+term scattered(node_reader& n, const term& x, const term& updates, to::scatter reduction) {
+    const auto chosen =
+        options<to::scatter_options>({reduction}, {{"reduction", text_of("to::scatter::", to::name_of(reduction))}});
+    if (n.is("ScatterND")) return TO(scatter_nd, x, n[1], updates, chosen);
+    return TO(scatter_elements, x, n[1], updates, n.integer("axis", 0), chosen);
+}
+
+/// Each element with its updates. An integer mean is rounded down.
+term scattered_mean(node_reader& n) {
+    const to::dtype type = type_of(n[0]);
+    require(to::is_floating(type) || to::size_of(type) < 8, "a mean of 64-bit integers is not supported");
+    const to::dtype wide = to::is_floating(type) ? to::dtype::f64 : to::dtype::i64;
+    const auto ones = [&](int i) { return TO(broadcast_like, number(wide, 1), n[i]); };
+    const term sum = n.let("sum", scattered(n, converted(n[0], wide), converted(n[2], wide), to::scatter::add));
+    const term count = n.let("count", scattered(n, ones(0), ones(2), to::scatter::add));
+    return converted((to::is_floating(type) ? sum : sum - TO(mod, sum, count)) / count, type);
+}
+
 const parser scatter({"Scatter", "ScatterElements", "ScatterND"}, [](node_reader& n) -> terms {
-    const std::vector<std::string> reductions{"none", "add", "mul", "max", "min"};
-    const std::string reduction = n.choice("reduction", reductions);
-    const auto chosen = options<to::scatter_options>(
-        {static_cast<to::scatter>(std::ranges::find(reductions, reduction) - reductions.begin())},
-        {{"reduction", text_of("to::scatter::", reduction)}});
-    if (n.is("ScatterND")) return {TO(scatter_nd, n[0], n[1], n[2], chosen)};
-    return {TO(scatter_elements, n[0], n[1], n[2], n.integer("axis", 0), chosen)};
+    const std::vector<std::string> reductions{"none", "add", "mul", "max", "min", "mean"};
+    const auto chosen = std::ranges::find(reductions, n.choice("reduction", reductions));
+    if (*chosen == "mean") return {scattered_mean(n)};
+    return {scattered(n, n[0], n[2], static_cast<to::scatter>(chosen - reductions.begin()))};
 });
 
 const parser cache_update({"TensorScatter"}, [](node_reader& n) -> terms {

@@ -7,8 +7,13 @@ namespace {
 const parser matmul({"MatMul"}, [](node_reader& n) -> terms { return {TO(matmul, n[0], n[1])}; });
 
 const parser gemm({"Gemm"}, [](node_reader& n) -> terms {
-    require(rank_of(n[0]) == 2 && rank_of(n[1]) == 2, "A and B must have rank 2");
-    const auto operand = [&](int i, const char* flag) { return n.flag(flag) ? TO(transpose, n[i]) : n[i]; };
+    require(rank_of(n[1]) == 2, "B must have rank 2");
+    require(rank_of(n[0]) == 2 || n.opset() >= 29, "A must have rank 2 before opset 29");
+    const auto operand = [&](int i, const char* flag) {
+        const int rank = rank_of(n[i]);
+        if (!n.flag(flag) || rank < 2) return n[i];
+        return TO(transpose, n[i], chained(axes_between(0, rank - 2), {rank - 1, rank - 2}));
+    };
     const auto scaled = [](const term& x, float factor) {
         return factor == 1 ? x : factor * (to::is_floating(type_of(x)) ? x : converted(x, to::dtype::f64));
     };

@@ -35,7 +35,7 @@ term source_places(const resize_rule& rule, const length& given, const length& c
     const term i = converted(counting(count), to::dtype::f64);
     if (rule.coordinates == "asymmetric") return i * below / above;
     if (rule.coordinates == "align_corners") return i * (real_of(given) - 1) / TO(max, real_of(count) - 1, 1);
-    const term centre = (i + 0.5) * below / above;
+    term centre = (i + 0.5) * below / above;
     if (rule.coordinates == "tf_half_pixel_for_nn") return centre;
     if (rule.coordinates == "pytorch_half_pixel") return TO(where, real_of(count) > 1, centre - 0.5, 0);
     if (rule.coordinates == "half_pixel") return centre - 0.5;

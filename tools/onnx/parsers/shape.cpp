@@ -56,7 +56,7 @@ const parser squeeze({"Squeeze"}, [](node_reader& n) -> terms {
 const parser unsqueeze({"Unsqueeze"}, [](node_reader& n) -> terms {
     const auto axes = n.attribute_or_input("axes", 1);
     require(axes.has_value(), "it has no axes");
-    return {TO(unsqueeze, n[0], *axes)};
+    return {axes->empty() ? n[0] : TO(unsqueeze, n[0], *axes)};
 });
 
 const parser transpose({"Transpose"}, [](node_reader& n) -> terms {
