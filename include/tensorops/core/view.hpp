@@ -110,7 +110,7 @@ struct without_first {
 };
 
 template <class T, std::size_t... Axis>
-auto find_dynamic_view(std::index_sequence<Axis...>) -> strided_view<T, (void(Axis), dyn)...>;
+auto find_dynamic_view(std::index_sequence<Axis...>) -> strided_view<T, dim{0 * Axis, INT64_MAX}...>;
 
 /// The strided view of a rank, with nothing known of its extents.
 template <class T, int Rank>
