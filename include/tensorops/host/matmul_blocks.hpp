@@ -51,6 +51,7 @@ struct block_shape {
     std::int64_t rows, columns, depth;
     std::int64_t strip = 0; // the rows that are finished together
     reading of_b = reading::in_place;
+    bool streams = false; // the second row of tiles fetches the next block of `b`
 };
 
 /// A tile of this many rows or fewer has too few sums to hide the latency of an addition. So a strip takes on such a
@@ -65,10 +66,13 @@ __attribute__((noinline)) void multiply_strip(tile_grid<T> g, std::int64_t rows,
     while (rows != 0) {
         const std::int64_t full = rows / tile_rows - (rows > tile_rows && (rows - 1) % tile_rows < strip_slack ? 1 : 0);
         const std::int64_t height = full != 0 ? tile_rows : rows > tile_rows ? 4 : rows;
-        g.down = g.panels != nullptr || full == 0 ? 1 : full;
+        g.down = g.panels != nullptr || g.next != nullptr || full == 0 ? 1 : full;
         if (g.panels != nullptr && height == tile_rows) {
             multiply_tiles<T, tile_rows, tile_vectors<T>, true>(g);
             g.b = std::exchange(g.panels, nullptr), g.b_pitch = tile_columns<T>, g.b_step = panel_size<T>(g.depth);
+        } else if (g.next != nullptr && height == tile_rows) {
+            multiply_tiles<T, tile_rows, tile_vectors<T>, false, true>(g);
+            g.next = nullptr;
         } else if (g.across != 0) {
             tile_function_for<T>(height, tile_columns<T>)(g);
         }
@@ -128,6 +132,8 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
                     g.b = shifted(p.b, k, 0).data, g.b_pitch = p.b.row_stride, g.b_step = tile_columns<T>;
                     if (of_b != reading::in_place) g.panels = scratch.b;
                 }
+                if (block.streams && !is_last && r <= tile_rows && tile_rows < r + rows)
+                    g.next = shifted(p.b, k + depth, 0).data, g.next_pitch = p.b.row_stride;
             }
             multiply_strip(g, rows, p.columns, edge);
             if (is_last) sink(r, 0, rows, p.columns, g.sums, pitch);

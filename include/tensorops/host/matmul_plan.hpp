@@ -82,6 +82,8 @@ struct product_limits {
     static constexpr std::int64_t depth = product_block;
     /// With few rows, fetching `b` is much of the work, and that goes faster with fewer of its rows at a time.
     static constexpr std::int64_t few_rows = 64, shallow = depth / 2;
+    /// With fewer still, it is fetched in blocks so small that the next can arrive while one is in use.
+    static constexpr std::int64_t streamed_rows = 32, streamed_depth = 32, streamed_columns = 2048 / sizeof(T);
     /// Packing `b` again after this many rows costs under 1%.
     static constexpr std::int64_t rows = 86 * tile_rows;
     /// A packed block of `b` fills half of an L2 cache of 512 KiB.
@@ -138,6 +140,8 @@ product_plan plan_product(const matrix_product<A, B>& p) {
         const bool resident = saturating_multiply(smaller(p.depth, limits::depth), pitch) <= limits::resident;
         block.of_b = resident ? reading::in_place : reading::packed_on_the_way;
         if (!resident && p.rows <= limits::few_rows) block.depth = limits::shallow;
+        block.streams = !resident && p.rows <= limits::streamed_rows;
+        if (block.streams) block.depth = limits::streamed_depth, block.columns = limits::streamed_columns;
     }
     block.depth = even_part(p.depth, block.depth);
     if (block.depth >= p.depth) block.rows = p.rows;
@@ -163,6 +167,8 @@ struct scratch_sizes {
         a = smaller(rows, limits::copied_strip + strip_slack) * padded_pitch<T>(smaller(depth, limits::depth));
         b = width * (smaller(depth, limits::depth) | 1);
         sums = smaller(rows, held) * padded_pitch<T>(width);
+        const std::int64_t streamed = smaller(round_up(columns, tile_columns<T>), limits::streamed_columns);
+        sums = larger(sums, smaller(rows, limits::streamed_rows) * padded_pitch<T>(streamed));
 
         const std::int64_t vectors = smaller(smaller(rows, columns), limits::dot_rows);
         const std::int64_t scaled = padded_pitch<T>(smaller(larger(rows, columns), limits::scaled_columns));

@@ -33,11 +33,12 @@ TENSOROPS_INLINE simd<T> load_as(const S* from, std::int64_t count = simd_lanes)
     return lane_cast<T>(count >= simd_lanes ? load(from) : load(from, static_cast<int>(count)));
 }
 
-/// The address need not exist.
+/// The address need not exist. A locality of 2 asks for L2 instead of L1.
+template <int Locality = 3>
 TENSOROPS_INLINE void prefetch(const void* base, std::int64_t bytes) {
     const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the object.
-    __builtin_prefetch(reinterpret_cast<void*>(address));
+    __builtin_prefetch(reinterpret_cast<void*>(address), 0, Locality);
 }
 
 template <class T, int Rows, int Vectors>
@@ -100,6 +101,9 @@ struct tile_grid {
     bool adds;           // to the sums that are there
     destination soon;
     T* panels; // where `b` is copied to on the way, if it is
+    // The next block of `b`, if one row of tiles is to fetch it on the way.
+    const T* next = nullptr;
+    std::int64_t next_pitch = 0;
 };
 
 /// The elements from one packed panel of `b` to the next. An odd count of rows keeps them in different cache sets.
@@ -124,12 +128,14 @@ TENSOROPS_INLINE void prefetch_around(const tile_grid<T>& g, std::int64_t row, s
     }
 }
 
-template <class T, int Rows, int Vectors, bool Packs = false>
+template <class T, int Rows, int Vectors, bool Packs = false, bool Fetches = false>
 __attribute__((noinline)) void multiply_tiles(const tile_grid<T>& g) {
     constexpr std::int64_t row_bytes = Vectors * simd_lanes * sizeof(T);
     // A packed panel is read on down its rows, and `b` in place goes on to the right.
     const std::int64_t ahead =
         g.b_step == tile_columns<T> ? 2 * larger<std::int64_t>(row_bytes, cache_line) : 8 * row_bytes;
+    // The next block is fetched along its rows, which is how memory is fastest to read.
+    [[maybe_unused]] std::int64_t next_row = 0, next_byte = 0;
     for (std::int64_t row = 0; row < g.down * Rows; row += Rows) {
         for (std::int64_t panel = 0; panel < g.across; ++panel) {
             if constexpr (Rows == tile_rows && Vectors == tile_vectors<T>) prefetch_around(g, row, panel);
@@ -141,6 +147,13 @@ __attribute__((noinline)) void multiply_tiles(const tile_grid<T>& g) {
             for (std::int64_t k = 0; k < g.depth; ++k) {
                 const T* from = b + k * g.b_pitch;
                 for (std::int64_t byte = 0; byte < row_bytes; byte += cache_line) prefetch(from, ahead + byte);
+                if constexpr (Fetches) {
+                    for (std::int64_t byte = 0; byte < row_bytes; byte += cache_line)
+                        prefetch<2>(g.next, next_row + next_byte + byte);
+                    next_byte += row_bytes;
+                    if (next_byte == g.across * row_bytes)
+                        next_byte = 0, next_row += g.next_pitch * std::int64_t{sizeof(T)};
+                }
                 tile.add_product(a + k, g.a_pitch, from);
                 if constexpr (Packs)
                     for (int c = 0; c < tile_columns<T>; c += simd_lanes)
