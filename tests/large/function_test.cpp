@@ -21,8 +21,8 @@ TEST_CASE("a function of 2,000 nodes with heavy sharing is one stage, and gives 
     const auto b = test::random<to::tensor<float, 37>>({37}, 2);
     static_assert(to::plan<decltype(a), decltype(b)>(f).stage_count() == 1);
 
-    std::vector<double> wanted;
-    for (int i = 0; i < 37; ++i) wanted.push_back(recurrence(a(i), b(i)));
+    std::vector<double> wanted(37);
+    for (int i = 0; i < 37; ++i) wanted[i] = recurrence(a(i), b(i));
     test::check_near(to::run(to::host{}, f, a, b), wanted);
 }
 
