@@ -42,7 +42,9 @@ public:
     auto find(const Tensor& x, const tensorops::detail::extents_base<Element, E...>& like) {
         auto* first = static_cast<T*>(address_of(x.data(), x.size() == 0));
         if constexpr (Tensor::is_strided)
-            return tensorops::strided_view<T, E...>(first, like.extents(), x.strides());
+            return typename tensorops::detail::bounded_view<
+                T, std::integer_sequence<std::int64_t, E.min...>,
+                std::integer_sequence<std::int64_t, E.max...>>::type(first, like.extents(), x.strides());
         else
             return tensorops::view<T, E...>(first, like.extents());
     }
