@@ -1,17 +1,12 @@
 // The 16 x 16 scaled sum through run_into, with nothing prepared.
 #include "small_calls.hpp"
 
-#include <tensorops/tensorops.hpp>
+#include "functions.hpp"
 
 namespace bench {
 namespace {
 
 namespace to = tensorops;
-using to::value;
-
-constexpr auto scaled_sum = [](value s0, value s1, value s2, value s3, value a, value b, value c, value d) {
-    return to::scaled_sum({s0, s1, s2, s3}, {a, b, c, d});
-};
 
 template <to::dim Side>
 runner run_into(const problem& p) {
@@ -21,7 +16,7 @@ runner run_into(const problem& p) {
     };
     const to::view<float, Side, Side> out(static_cast<float*>(p.output), {p.rows, p.columns});
     return [out, s = p.scales, a = in(0), b = in(1), c = in(2), d = in(3)] {
-        to::run_into(to::host{.threads = 1}, scaled_sum, out, s[0], s[1], s[2], s[3], a, b, c, d);
+        to::run_into(to::host{.threads = 1}, functions::scaled_sum, out, s[0], s[1], s[2], s[3], a, b, c, d);
     };
 }
 

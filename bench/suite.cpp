@@ -68,7 +68,8 @@ suite_row make_row(const family& f, outline shape, element type, bool in_dram, i
     if (f.work == workload::embedding_bag) {
         // From DRAM, a call gathers as much as the table holds; any less would stay in cache for the next call.
         p.bags = in_dram ? p.rows / bag_size : p.rows / 4;
-        bytes = p.bags * bag_size * (p.columns * size_of(type) + int64_t{sizeof *p.indices});
+        p.index_count = p.bags * bag_size;
+        bytes = p.index_count * (p.columns * size_of(type) + int64_t{sizeof *p.indices});
     }
     bytes += output_size(p) * size_of(type);
 

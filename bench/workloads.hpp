@@ -46,6 +46,7 @@ struct problem {
     bool is_static = false;  ///< whether a library may compile matmul for its extents, which are then `static_extent`
 
     std::int64_t bags = 0;
+    std::int64_t index_count = 0;
     const std::int64_t* indices = nullptr;
     const std::int64_t* offsets = nullptr; ///< where each bag starts in `indices`, and then where the last one ends
 };

@@ -152,6 +152,7 @@ public:
         problem p{.work = f.work, .type = type_, .columns = columns};
         p.rows = std::max<int64_t>(given_.bytes / sizeof(T) / (f.inputs + f.outputs) / columns, 1);
         p.bags = (p.rows + bag_size - 1) / bag_size;
+        p.index_count = p.rows; // the bags name each row of the table once
         const auto indices = shuffled_rows(p.rows);
         const auto offsets = bag_offsets(p);
         to::tensor<T, to::dyn> result({output_size(p)});

@@ -77,7 +77,7 @@ public:
     /// Whether `as<View>()` would succeed.
     template <detail::tensor_like View>
     bool is() const {
-        static_assert(View::lives_in == detail::memory::any, "tensorops: name a view or a strided_view");
+        static_assert(View::lives_in == memory::any, "tensorops: name a view or a strided_view");
         bool fits = type_ == dtype_of<typename View::value_type> && rank() == View::rank() &&
                     (is_writable_ || std::is_const_v<typename View::element_type>) &&
                     (View::is_strided || is_row_major());

@@ -25,7 +25,7 @@ tensor<T, E...> load_npy(const std::filesystem::path& path) {
 /// Saves a tensor, view or strided view in row-major order. If it throws, an earlier file at `path` is intact.
 template <detail::tensor_like X>
 void save_npy(const std::filesystem::path& path, const X& x) {
-    static_assert(X::lives_in != detail::memory::device, "tensorops: save_npy reads host memory; pass to_host(x)");
+    static_assert(X::lives_in != memory::device, "tensorops: save_npy reads host memory; pass to_host(x)");
     const detail::npy::context about{"save_npy", path.string()};
     if (x.data() == nullptr && x.size() > 0) about.refuse("was not written: the data is a null pointer");
     detail::npy::replacement_file file(path, about);

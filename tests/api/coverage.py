@@ -1,9 +1,9 @@
 """Checks that the tests in this directory use every public name, so that none can change or appear unnoticed.
 
-A name is public if it is in `tensorops` outside `detail`, or is a public member or enumerator of such a type. libclang
-lists them. Operators have no name to look for, and a member counts as used wherever one of its name is. Of a built-in
-op, the attributes are public; its functions are how it meets the executors. tests/interop has the names that need
-other libraries.
+A name is public if it is in `tensorops` outside `detail`, or is a public member or enumerator of such a type other than
+`detail`. libclang lists them. Operators have no name to look for, and a member counts as used wherever one of its name
+is. Of a built-in op, the attributes are public; its functions are how it meets the executors. tests/interop has the
+names that need other libraries.
 """
 
 import re
@@ -22,20 +22,6 @@ UNNAMED = (
     CursorKind.TEMPLATE_TYPE_PARAMETER,
     CursorKind.USING_DECLARATION,
 )
-
-# Members that only the library uses, from too many places to befriend. They may change in any release.
-INTERNAL = {
-    "bench::sweep": ["outlines"],
-    "extent": ["symbol", "table"],
-    "fault_log": ["record"],
-    "shape": ["is_number", "symbols", "table", "too_many_axes", "type"],
-    "shapes": ["contents_reader", "log", "read_contents"],
-    "simd": ["raw"],
-    "small_list": ["count", "dropped", "items"],
-    "source": ["alternative", "alternatives"],
-    "value": ["graph", "id", "owns", "type", "word"],
-    "*": ["is_block", "lives_in"],
-}
 
 
 def parse_library() -> Cursor:
@@ -81,8 +67,7 @@ def public_names(namespace: Cursor, prefix: str) -> Iterator[tuple[str, str]]:
         elif is_named(cursor):
             yield name, rf"\b{name}\b"
             for member in members_of(cursor) if cursor.kind in TYPES else ():
-                is_internal = member.spelling in INTERNAL["*"] + INTERNAL.get(name.removeprefix("to::"), [])
-                if not is_internal and (prefix != "to::op::" or member.kind == CursorKind.FIELD_DECL):
+                if member.spelling != "detail" and (prefix != "to::op::" or member.kind == CursorKind.FIELD_DECL):
                     yield f"{name}::{member.spelling}", rf"(\.|->|::)(template )?{member.spelling}\b"
 
 

@@ -36,6 +36,8 @@ static_assert(std::is_base_of_v<to::error, to::unimplemented> && std::is_base_of
 static_assert(requires(const to::error& failure) { failure.what(); });
 
 using table = to::tensor<float, to::dyn, 3>;
+static_assert(table::lives_in == to::memory::host && to::view<float>::lives_in == to::memory::any);
+static_assert(to::outline<float>::lives_in == to::memory::none && to::memory::device != to::memory::host);
 static_assert(std::is_same_v<decltype(to::load_npy<float, to::dyn, 3>("x.npy")), table>);
 static_assert(std::is_same_v<decltype(to::npy_shape("x.npy")), to::shape>);
 static_assert(requires(const table& x) { to::save_npy("x.npy", x); });

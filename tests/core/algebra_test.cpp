@@ -62,7 +62,7 @@ int first_wrong(std::uint64_t seed) {
     const auto values = to::detail::evaluate_all(table.symbols.added, facts.data());
     for (int i = 0; i < static_cast<int>(all.size()); ++i) {
         const to::extent& e = all[i].symbol;
-        if ((e.is_static() ? e.symbol : values[to::detail::cell_of(e.symbol)]) != all[i].number ||
+        if ((e.is_static() ? e.detail.symbol : values[to::detail::cell_of(e.detail.symbol)]) != all[i].number ||
             !e.bounds().contains(all[i].number))
             return i;
     }
@@ -81,8 +81,8 @@ TEST_CASE("equal polynomials are one symbol, and an index that is split and join
     to::detail::symbol_table table;
     const to::extent m(&table, table.symbols.fact(0, to::dyn));
     const to::extent n(&table, table.symbols.fact(1, to::dyn));
-    const to::extent i(&table, table.symbols.axis(0, m.symbol));
-    const to::extent j(&table, table.symbols.axis(1, n.symbol));
+    const to::extent i(&table, table.symbols.axis(0, m.detail.symbol));
+    const to::extent j(&table, table.symbols.axis(1, n.detail.symbol));
     CHECK(((m + 1) * (n + 2)).is(n * m + 2 * m + n + 2));
     CHECK((m * n * 4 / (2 * n)).is(2 * m));
     CHECK(((i * n + j) / n).is(i));
@@ -97,4 +97,14 @@ TEST_CASE("sizes saturate instead of wrapping") {
     CHECK((large * large + 1).is(INT64_MAX));
     CHECK((large * -large).is_static());
     CHECK(to::extent(UINT64_MAX).is(INT64_MAX));
+}
+
+TEST_CASE("the unset extents of a list read as 0 in a constant expression") {
+    constexpr auto unset = [] {
+        const to::position some{2};
+        const to::extent all[3]{};
+        const to::small_list<to::position, 2> nested;
+        return static_cast<std::int64_t>(some[1] + all[1] + nested[1][1]);
+    }();
+    CHECK(unset == 0);
 }

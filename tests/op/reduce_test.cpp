@@ -5,9 +5,7 @@
 
 namespace {
 
-constexpr auto of_rows = [](value x) {
-    return std::tuple{reduce_sum(x, {1}), reduce_mean(x, {-1}), reduce_max(x, {1})};
-};
+constexpr auto of_rows = [](value x) { return std::tuple{reduce_sum(x, {1}), reduce_mean(x, -1), reduce_max(x, 1)}; };
 constexpr auto over_axes = [](value x) {
     return std::tuple{reduce_sum(x, {0, -1}), reduce_max(x, {1}), reduce_mean(x, {0, 1, 2}), reduce_sum(x, {})};
 };

@@ -42,7 +42,8 @@ code<List> braced(const std::vector<Item>& items) {
 } // namespace
 
 void check_trace(const to::value& result) {
-    if (result.graph != nullptr && result.graph->failure.size != 0) refuse(result.graph->failure.view());
+    if (result.detail.graph != nullptr && result.detail.graph->failure.size != 0)
+        refuse(result.detail.graph->failure.view());
 }
 
 std::string spelled(std::int64_t number) {
@@ -83,7 +84,7 @@ term literal(const array& x) {
 
     // `to::literal` itself takes only a braced list, whose length is fixed when the importer is compiled.
     const to::value place = to::detail::meeting_place(nullptr, 0);
-    to::detail::graph& g = *place.graph;
+    to::detail::graph& g = *place.detail.graph;
     to::shape s(x.type);
     for (const std::int64_t each : x.dims) s.push_back(each);
     std::vector<std::string> elements;
@@ -91,8 +92,9 @@ term literal(const array& x) {
         g.words.add(to::is_floating(x.type) ? to::detail::word_of(x.at<double>(i)) : x.at<std::int64_t>(i));
         elements.push_back(spelled_element(x, i));
     }
-    return {{&g, to::detail::add_literal(g, x.type, g.boxes.intern(s.symbols), static_cast<int>(x.size()), false)},
-            text_of("to::literal<", cpp_name(x.type), ">(", as_code(x.dims).text, ", {", joined(elements), "})")};
+    return {
+        {&g, to::detail::add_literal(g, x.type, g.boxes.intern(s.detail.symbols), static_cast<int>(x.size()), false)},
+        text_of("to::literal<", cpp_name(x.type), ">(", as_code(x.dims).text, ", {", joined(elements), "})")};
 }
 
 term as_term(const length& x) { return {x.traced, text_of("to::value(", x.text, ')')}; }

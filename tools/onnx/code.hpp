@@ -84,7 +84,7 @@ auto infix(const A& a, const char* symbol, const B& b, Trace trace) {
     made.text = text_of(as_code(a).operand(), ' ', symbol, ' ', as_code(b).operand());
     made.is_compound = true;
     if constexpr (std::is_same_v<decltype(made), length>)
-        if (made.traced.is_static()) return fixed(made.traced.symbol);
+        if (made.traced.is_static()) return fixed(made.traced.detail.symbol);
     return made;
 }
 

@@ -54,9 +54,9 @@ shared_array fold(node_reader& n, const term& result) {
     array made{s.dtype(), {}, {}};
     for (const to::extent& each : s.extents()) {
         if (!each.is_static()) return nullptr;
-        made.dims.push_back(each.symbol);
+        made.dims.push_back(each.detail.symbol);
     }
-    const std::int64_t count = s.size().symbol;
+    const std::int64_t count = s.size().detail.symbol;
     const bool binary = n.input_count() == 2 && found->second != rules().at("Identity");
     const shared_array a = n.known(0);
     const shared_array b = binary ? n.known(1) : a;

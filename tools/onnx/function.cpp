@@ -40,7 +40,7 @@ void function::add_inputs(const std::vector<port>& ports) {
             dims.push_back({given.traced.extent(axis),
                             identifiers_.claim(name.empty() ? text_of(given.text, "_extent_", axis) : name)});
             preamble.push_back(text_of("const to::extent ", dims.back().text, " = ", own, ';'));
-            dim_names_[dims.back().traced.symbol] = dims.back().text;
+            dim_names_[dims.back().traced.detail.symbol] = dims.back().text;
             if (!name.empty()) shared.emplace(name, dims.back());
         }
         const term checked = TO(with_extents, given, dims);
@@ -94,15 +94,15 @@ shared_array function::constant(const std::string& name) {
     array made{type_of(at(name)), integers(rank_of(at(name)), all->size()), {}};
     for (const to::extent& each : *all) {
         // Symbols saturate where a stage would wrap.
-        if (!each.is_static() || each.symbol < INT32_MIN || each.symbol > INT32_MAX) return nullptr;
-        made.append(each.symbol);
+        if (!each.is_static() || each.detail.symbol < INT32_MIN || each.detail.symbol > INT32_MAX) return nullptr;
+        made.append(each.detail.symbol);
     }
     return constants_[name] = std::make_shared<const array>(std::move(made));
 }
 
 std::optional<length> function::named(const to::extent& x) const {
-    if (x.is_static()) return fixed(x.symbol);
-    if (dim_names_.contains(x.symbol)) return length{x, dim_names_.at(x.symbol)};
+    if (x.is_static()) return fixed(x.detail.symbol);
+    if (dim_names_.contains(x.detail.symbol)) return length{x, dim_names_.at(x.detail.symbol)};
     return std::nullopt;
 }
 

@@ -94,9 +94,9 @@ term node_reader::element(int i, int k) {
 
 int node_reader::count(int i) {
     const to::extent size = (*this)[i].traced.shape().size();
-    require(rank_of((*this)[i]) <= 1 && size.is_static() && size.symbol <= to::detail::max_inputs, "input ", i,
+    require(rank_of((*this)[i]) <= 1 && size.is_static() && size.detail.symbol <= to::detail::max_inputs, "input ", i,
             " must be a short list whose length is known at compile time");
-    return static_cast<int>(size.symbol);
+    return static_cast<int>(size.detail.symbol);
 }
 
 lengths node_reader::dims(int i) {

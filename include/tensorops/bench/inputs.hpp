@@ -157,7 +157,7 @@ auto make_inputs(const Executor& executor, const random_settings& settings, [[ma
         using check = check_of<backend<Executor>::lives_in, F, types<>,
                                typename decltype(find_checked<Executor, Given, Made>())::type...>;
         if constexpr (check::failure.size != 0) {
-            return error_of<check>{};
+            return decltype(error_of<check>()){};
         } else {
             static_assert(
                 !any_decides_shape(traced::graph, {bench_argument<Given>::is_generated...},

@@ -9,7 +9,7 @@ namespace tensorops {
 
 /// `s` as the result of a function such as exp: integers become f32, or f64 if they are C++ numbers.
 constexpr shape as_floating(const shape& s) {
-    return is_floating(s.type) ? s : s.with_dtype(s.is_number ? dtype::f64 : dtype::f32);
+    return is_floating(s.detail.type) ? s : s.with_dtype(s.detail.is_number ? dtype::f64 : dtype::f32);
 }
 
 /// Checks an op's inputs. Every message starts with the op's name and ends with the inputs' shapes.
@@ -21,11 +21,12 @@ public:
     /// The general check. Each "{}" in `format`, which must be a string literal, stands for one of `numbers`.
     template <class... Numbers>
     constexpr const check_shapes& require(const extent& holds, const char* format, const Numbers&... numbers) const {
-        if (holds.symbol != 1) record({holds.symbol, who_, format, {extent(numbers).symbol...}, {0, in_.size()}});
+        if (holds.detail.symbol != 1)
+            record({holds.detail.symbol, who_, format, {extent(numbers).detail.symbol...}, {0, in_.size()}});
         return *this;
     }
     /// Whether every check so far has passed or been left to run time.
-    constexpr bool ok() const { return in_.log == nullptr || in_.log->failure.size == 0; }
+    constexpr bool ok() const { return in_.detail.log == nullptr || in_.detail.log->failure.size == 0; }
 
     constexpr const check_shapes& has(int count) const {
         return in_.size() == count ? *this : require(false, "takes {} input(s), but got {}", count, in_.size());
@@ -39,10 +40,10 @@ public:
                        in_[input].rank());
     }
     constexpr const check_shapes& integer(int input) const {
-        return require(is_integer(in_[input].type), "input {} must hold integers", input);
+        return require(is_integer(in_[input].detail.type), "input {} must hold integers", input);
     }
     constexpr const check_shapes& floating(int input) const {
-        return require(is_floating(in_[input].type), "input {} must hold floating-point numbers", input);
+        return require(is_floating(in_[input].detail.type), "input {} must hold floating-point numbers", input);
     }
 
     /// `number` as an axis from 0, where a negative one counts from the end.
@@ -68,7 +69,7 @@ public:
         shape result = in_[0];
         const unsigned set = axes(numbers, result.rank());
         for (int k = 0; k < result.rank(); ++k)
-            if ((set >> k & 1) != 0) result.symbols.at[k] = 1;
+            if ((set >> k & 1) != 0) result.detail.symbols.at[k] = 1;
         return result;
     }
 
@@ -76,15 +77,15 @@ public:
     /// floating), rank-0 tensors do not widen others, and C++ numbers do not widen tensors.
     constexpr dtype promoted(int first = 0, int last = INT32_MAX) const {
         const shape* in = in_.begin();
-        if (in_.size() == 2 && first == 0 && last > 1 && in[0].type == dtype::f32 && !in[0].is_number &&
-            (in[1].is_number || in[1].type == dtype::f32))
+        if (in_.size() == 2 && first == 0 && last > 1 && in[0].detail.type == dtype::f32 && !in[0].detail.is_number &&
+            (in[1].detail.is_number || in[1].detail.type == dtype::f32))
             return dtype::f32;
         dtype result = dtype::boolean;
         int best = -1;
         for (int i = first; i < last && i < in_.size(); ++i) {
-            const int category = is_floating(in[i].type) ? 2 : is_integer(in[i].type) ? 1 : 0;
-            const int standing = 3 * category + (in[i].is_number ? 0 : in[i].rank() == 0 ? 1 : 2);
-            if (standing >= best) result = standing > best ? in[i].type : promote(result, in[i].type);
+            const int category = is_floating(in[i].detail.type) ? 2 : is_integer(in[i].detail.type) ? 1 : 0;
+            const int standing = 3 * category + (in[i].detail.is_number ? 0 : in[i].rank() == 0 ? 1 : 2);
+            if (standing >= best) result = standing > best ? in[i].detail.type : promote(result, in[i].detail.type);
             best = detail::larger(best, standing);
         }
         if (best == 3) return result == dtype::u64 ? result : dtype::i64;
@@ -107,8 +108,8 @@ public:
     }
     /// The extents that `a` and `b` broadcast to, with the type of `a`.
     constexpr shape broadcast(const shape& a, const shape& b) const {
-        if (b.symbols.rank == 0 || a.symbols == b.symbols) return a;
-        shape result(a.type);
+        if (b.detail.symbols.rank == 0 || a.detail.symbols == b.detail.symbols) return a;
+        shape result(a.detail.type);
         const int widest = detail::larger(a.rank(), b.rank());
         for (int k = 0; k < widest; ++k) result.push_back(broadcast(a[k - widest], b[k - widest], k));
         return result;
@@ -117,8 +118,8 @@ public:
     constexpr shape broadcast() const {
         shape result = in_[0];
         for (int i = 1; i < in_.size(); ++i) result = broadcast(result, in_.begin()[i]);
-        result.type = promoted();
-        result.is_number = in_[0].is_number && only_numbers();
+        result.detail.type = promoted();
+        result.detail.is_number = in_[0].detail.is_number && only_numbers();
         return result;
     }
     /// Checks that an input broadcasts to `target` without enlarging it.
@@ -147,7 +148,7 @@ public:
         tensorops::contents all;
         integer(input).require(in_[input].rank() <= 1, "input {} must have rank 0 or 1", input);
         if (ok())
-            require(in_.log != nullptr && in_.read_contents(*in_.log, input, all),
+            require(in_.detail.log != nullptr && in_.detail.read_contents(*in_.detail.log, input, all),
                     "input {} decides a shape, so it must be a constant, an extent or an argument, of static length up "
                     "to {}",
                     input, detail::max_contents);
@@ -157,14 +158,15 @@ public:
     /// Has the executor check that the elements of an input lie from `low` to `high` inclusive. With a `component`,
     /// only those at that index of the last axis. On a GPU the op runs even so, and must itself skip a bad index.
     constexpr const check_shapes& indices(int input, const extent& low, const extent& high, int component = -1) const {
-        if (in_.log != nullptr)
-            in_.log->index_rules.add({detail::index_rule::tag::indices, input, component, low.symbol, high.symbol});
+        if (in_.detail.log != nullptr)
+            in_.detail.log->index_rules.add(
+                {detail::index_rule::tag::indices, input, component, low.detail.symbol, high.detail.symbol});
         return integer(input);
     }
     /// Has the executor check that a 1-D input starts at 0, never decreases, and does not pass `count`.
     constexpr const check_shapes& offsets(int input, const extent& count) const {
-        if (in_.log != nullptr)
-            in_.log->index_rules.add({detail::index_rule::tag::offsets, input, -1, 0, count.symbol});
+        if (in_.detail.log != nullptr)
+            in_.detail.log->index_rules.add({detail::index_rule::tag::offsets, input, -1, 0, count.detail.symbol});
         return integer(input).rank(input, 1);
     }
 
@@ -182,19 +184,20 @@ public:
 private:
     /// Whether `capped` is the smaller of `whole` and a constant above 1.
     static constexpr bool is_capped(const extent& capped, const extent& whole) {
-        if (capped.table == nullptr || whole.table == nullptr) return false;
-        const detail::cell x = capped.table->symbols[capped.symbol];
-        return x.is == detail::term::minimum && ((x.a == whole.symbol && x.b > 1) || (x.b == whole.symbol && x.a > 1));
+        if (capped.detail.table == nullptr || whole.detail.table == nullptr) return false;
+        const detail::cell x = capped.detail.table->symbols[capped.detail.symbol];
+        return x.is == detail::term::minimum &&
+               ((x.a == whole.detail.symbol && x.b > 1) || (x.b == whole.detail.symbol && x.a > 1));
     }
 
     constexpr bool only_numbers() const {
         for (const shape& s : in_)
-            if (!s.is_number) return false;
+            if (!s.detail.is_number) return false;
         return true;
     }
 
     constexpr void record(detail::guard g) const {
-        detail::rule_log* log = in_.log;
+        detail::rule_log* log = in_.detail.log;
         if (!detail::is_constant(g.holds)) {
             while (log->guarded.size <= detail::cell_of(g.holds)) log->guarded.add(false);
             g.inputs = log->inputs;

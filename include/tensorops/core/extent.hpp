@@ -16,6 +16,12 @@ struct symbol_table {
     message failure; // the first thing found to be wrong
 };
 
+// No default initialisers: with them, g++ 12 crashes on reading an unset element of an array of extents.
+struct extent_state {
+    symbol_table* table; // null for a constant
+    detail::symbol symbol;
+};
+
 } // namespace detail
 
 /// An integer that may be known only at run time. Arithmetic and comparisons give further extents (a comparison gives
@@ -25,27 +31,28 @@ public:
     constexpr extent() = default;
     template <std::integral I>
     constexpr extent(I number)
-        : symbol(std::is_unsigned_v<I> && static_cast<std::int64_t>(number) < 0
-                     ? INT64_MAX
-                     : detail::saturated(static_cast<std::int64_t>(number))) {}
+        : detail{nullptr, std::is_unsigned_v<I> && static_cast<std::int64_t>(number) < 0
+                              ? INT64_MAX
+                              : detail::saturated(static_cast<std::int64_t>(number))} {}
     constexpr extent(detail::symbol_table* owner, detail::symbol s)
-        : table(detail::is_constant(s) ? nullptr : owner), symbol(s) {}
+        : detail{detail::is_constant(s) ? nullptr : owner, s} {}
 
-    constexpr bool is_static() const { return detail::is_constant(symbol); }
+    constexpr bool is_static() const { return detail::is_constant(detail.symbol); }
     /// True when it is known at compile time to be the same as `other`.
-    constexpr bool is(const extent& other) const { return symbol == other.symbol; }
-    constexpr dim bounds() const { return is_static() ? dim{symbol} : table->symbols.bounds(symbol); }
+    constexpr bool is(const extent& other) const { return detail.symbol == other.detail.symbol; }
+    constexpr dim bounds() const {
+        return is_static() ? dim{detail.symbol} : detail.table->symbols.bounds(detail.symbol);
+    }
 
     constexpr operator std::int64_t() const {
-        if (is_static()) return symbol;
-        if (table->failure.size == 0)
-            table->failure
+        if (is_static()) return detail.symbol;
+        if (detail.table->failure.size == 0)
+            detail.table->failure
                 << "an extent that is known only at run time is used as a C++ number; use extent_of(x, axis)";
         return 1;
     }
 
-    detail::symbol_table* table = nullptr;
-    detail::symbol symbol = 0;
+    detail::extent_state detail{};
 };
 
 namespace detail {
@@ -57,9 +64,11 @@ template <class A, class B>
 concept extent_operands = extent_like<A> && extent_like<B> && !(std::integral<A> && std::integral<B>);
 
 constexpr extent combine(term kind, const extent& a, const extent& b, const extent& c = {}) {
-    symbol_table* table = a.table != nullptr ? a.table : b.table != nullptr ? b.table : c.table;
-    if (table == nullptr) return evaluate_term(kind, a.symbol, b.symbol, c.symbol);
-    return {table, table->symbols.rebuild({kind}, a.symbol, b.symbol, c.symbol)};
+    symbol_table* table = a.detail.table != nullptr   ? a.detail.table
+                          : b.detail.table != nullptr ? b.detail.table
+                                                      : c.detail.table;
+    if (table == nullptr) return evaluate_term(kind, a.detail.symbol, b.detail.symbol, c.detail.symbol);
+    return {table, table->symbols.rebuild({kind}, a.detail.symbol, b.detail.symbol, c.detail.symbol)};
 }
 
 } // namespace detail

@@ -9,40 +9,50 @@ namespace tensorops {
 
 /// Up to `Capacity` items, held inline. Items past that are dropped and `overflowed()` says so.
 template <class T, int Capacity = max_rank>
-struct small_list {
+class small_list {
+public:
     using value_type = T;
-    T items[Capacity]{};
-    int count = 0;
-    bool dropped = false;
 
     constexpr small_list() = default;
     constexpr small_list(std::initializer_list<T> all) {
         for (const T& item : all) push_back(item);
     }
     constexpr void push_back(const T& item) {
-        if (count < Capacity)
-            items[count++] = item;
+        if (count_ < Capacity)
+            items_[count_++] = item;
         else
-            dropped = true;
+            dropped_ = true;
     }
-    constexpr int size() const { return count; }
-    constexpr bool empty() const { return count == 0; }
-    constexpr bool overflowed() const { return dropped; }
-    constexpr T& operator[](int i) { return items[i]; }
-    constexpr const T& operator[](int i) const { return items[i]; }
-    constexpr const T* begin() const { return items; }
-    constexpr const T* end() const { return items + count; }
+    constexpr int size() const { return count_; }
+    constexpr bool empty() const { return count_ == 0; }
+    constexpr bool overflowed() const { return dropped_; }
+    constexpr T& operator[](int i) { return items_[i]; }
+    constexpr const T& operator[](int i) const { return items_[i]; }
+    constexpr const T* begin() const { return items_; }
+    constexpr const T* end() const { return items_ + count_; }
 
     friend constexpr bool operator==(const small_list& a, const small_list& b) {
-        if (a.count != b.count) return false;
-        for (int i = 0; i < a.count; ++i)
-            if (a.items[i] != b.items[i]) return false;
+        if (a.count_ != b.count_) return false;
+        for (int i = 0; i < a.count_; ++i)
+            if (a.items_[i] != b.items_[i]) return false;
         return true;
     }
+
+private:
+    T items_[Capacity]{};
+    int count_ = 0;
+    bool dropped_ = false;
 };
 
 /// Axis numbers, or any other short list of integers.
 using axis_list = small_list<std::int64_t>;
+
+/// One axis, or a braced list of them.
+struct axis_or_list : axis_list {
+    constexpr axis_or_list(std::initializer_list<std::int64_t> all) : axis_list(all) {}
+    constexpr axis_or_list(const axis_list& all) : axis_list(all) {}
+    constexpr axis_or_list(std::int64_t only) : axis_list{only} {}
+};
 
 namespace detail {
 

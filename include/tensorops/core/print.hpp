@@ -195,7 +195,7 @@ private:
 /// Prints a tensor or view in host memory as NumPy does. Past 1000 elements, only the ends of each axis are shown.
 template <class Traits, detail::tensor_like X>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
-    static_assert(X::lives_in != detail::memory::device, "tensorops: copy a device tensor with to_host to print it");
+    static_assert(X::lives_in != memory::device, "tensorops: copy a device tensor with to_host to print it");
     detail::integers<X::rank()> strides;
     for (int axis = 0; axis < X::rank(); ++axis) strides.at[axis] = x.stride(axis);
     using printer = detail::tensor_printer<typename X::value_type>;

@@ -69,8 +69,8 @@ struct flattener {
     constexpr void add(const T& x, const char* name) {
         using tag = attribute::tag;
         if constexpr (std::is_same_v<T, extent>) {
-            if (x.table != nullptr) table = x.table;
-            out.add({name, x.is_static() ? tag::integer : tag::symbol, x.symbol});
+            if (x.detail.table != nullptr) table = x.detail.table;
+            out.add({name, x.is_static() ? tag::integer : tag::symbol, x.detail.symbol});
         } else if constexpr (std::is_enum_v<T>) {
             if constexpr (requires { name_of(x); })
                 out.add({name, tag::word, static_cast<std::int64_t>(x), name_of(x)});
@@ -128,8 +128,9 @@ struct restorer {
             T::reflect(x, make_field{})(*this);
         } else {
             static_assert(!std::is_same_v<T, const char*>, "tensorops: text attributes cannot reach a kernel");
-            if constexpr (requires { x.count; }) x.count = static_cast<int>(*next);
             const std::int64_t count = *next++;
+            if constexpr (requires { x.overflowed(); })
+                for (x = T(); x.size() < count;) x.push_back({});
             for (int i = 0; i < count; ++i) read(x[i]);
         }
     }

@@ -8,24 +8,35 @@
 
 namespace tensorops {
 
+namespace detail {
+struct shape_state {
+    dtype type = dtype::f32;
+    bool is_number = false; // a C++ number, which does not widen the tensors that it meets
+    bool too_many_axes = false;
+    box symbols{};
+    symbol_table* table = nullptr;
+};
+} // namespace detail
+
 /// An element type and up to `max_rank` extents. A tensor's shape holds numbers. In a traced function some may be
 /// symbols.
 class shape {
 public:
     constexpr shape() = default;
-    constexpr explicit shape(tensorops::dtype element, const position& all = {}) : type(element) {
+    constexpr explicit shape(tensorops::dtype element, const position& all = {}) : detail{element} {
         for (const tensorops::extent& each : all) push_back(each);
-        too_many_axes = all.overflowed();
+        detail.too_many_axes = all.overflowed();
     }
     constexpr shape(tensorops::dtype element, const detail::box& all, detail::symbol_table* owner, bool number = false)
-        : type(element), is_number(number), symbols(all), table(owner) {}
+        : detail{element, number, false, all, owner} {}
 
-    constexpr tensorops::dtype dtype() const { return type; }
-    constexpr int rank() const { return symbols.rank; }
+    constexpr tensorops::dtype dtype() const { return detail.type; }
+    constexpr int rank() const { return detail.symbols.rank; }
     /// A negative axis counts from the end. An axis that does not exist has extent 1, as in broadcasting.
     constexpr tensorops::extent extent(std::int64_t axis) const {
-        return axis < -rank() || axis >= rank() ? tensorops::extent(1)
-                                                : tensorops::extent(table, symbols.at[axis < 0 ? axis + rank() : axis]);
+        return axis < -rank() || axis >= rank()
+                   ? tensorops::extent(1)
+                   : tensorops::extent(detail.table, detail.symbols.at[axis < 0 ? axis + rank() : axis]);
     }
     constexpr tensorops::extent operator[](std::int64_t axis) const { return extent(axis); }
     constexpr position extents() const {
@@ -42,33 +53,29 @@ public:
 
     constexpr shape with_dtype(tensorops::dtype element) const {
         shape result = *this;
-        result.type = element;
+        result.detail.type = element;
         return result;
     }
     constexpr shape with_extent(int axis, const tensorops::extent& replacement) const {
         shape result = *this;
-        result.symbols.at[axis] = axis < rank() ? replacement.symbol : 0;
-        if (replacement.table != nullptr) result.table = replacement.table;
+        result.detail.symbols.at[axis] = axis < rank() ? replacement.detail.symbol : 0;
+        if (replacement.detail.table != nullptr) result.detail.table = replacement.detail.table;
         return result;
     }
     /// Appends an axis.
     constexpr void push_back(const tensorops::extent& last) {
         if (rank() == max_rank)
-            too_many_axes = true;
+            detail.too_many_axes = true;
         else
-            symbols.at[symbols.rank++] = last.symbol;
-        if (last.table != nullptr) table = last.table;
+            detail.symbols.at[detail.symbols.rank++] = last.detail.symbol;
+        if (last.detail.table != nullptr) detail.table = last.detail.table;
     }
 
     friend constexpr bool operator==(const shape& a, const shape& b) {
-        return a.type == b.type && a.symbols == b.symbols;
+        return a.detail.type == b.detail.type && a.detail.symbols == b.detail.symbols;
     }
 
-    tensorops::dtype type = tensorops::dtype::f32;
-    bool is_number = false; // a C++ number, which does not widen the tensors that it meets
-    bool too_many_axes = false;
-    detail::box symbols;
-    detail::symbol_table* table = nullptr;
+    detail::shape_state detail;
 };
 
 namespace detail {
@@ -99,7 +106,7 @@ TENSOROPS_COLD constexpr void write(message& out, dtype type, const box& extents
 }
 
 constexpr void write(message& out, const shape& s) {
-    write(out, s.type, s.symbols, [&](symbol e) { return loosened(extent(s.table, e).bounds()); });
+    write(out, s.detail.type, s.detail.symbols, [&](symbol e) { return loosened(extent(s.detail.table, e).bounds()); });
 }
 
 } // namespace detail

@@ -54,13 +54,22 @@ TENSOROPS_COLD constexpr void write_refusal(message& out, const guard& g, WriteN
 /// The elements of a small integer value, as extents.
 using contents = small_list<extent, detail::max_contents>;
 
+namespace detail {
+using contents_reader = bool (*)(rule_log&, int input, contents&);
+
+/// Null where a shape rule is called outside a trace.
+struct trace_link {
+    rule_log* log;
+    contents_reader read_contents;
+};
+} // namespace detail
+
 /// The shapes of an op's inputs. It refers to them, so it must not outlive the call that it is passed to.
 class shapes {
 public:
-    using contents_reader = bool (*)(detail::rule_log&, int input, tensorops::contents&);
-
-    constexpr shapes(const shape* first, int count, detail::rule_log* trace = nullptr, contents_reader reader = nullptr)
-        : log(trace), read_contents(reader), first_(first), count_(count) {}
+    constexpr shapes(const shape* first, int count, detail::rule_log* trace = nullptr,
+                     detail::contents_reader reader = nullptr)
+        : detail{trace, reader}, first_(first), count_(count) {}
     constexpr shapes(const std::initializer_list<shape>& all) : shapes(all.begin(), static_cast<int>(all.size())) {}
 
     constexpr int size() const { return count_; }
@@ -69,8 +78,7 @@ public:
     constexpr const shape* begin() const { return first_; }
     constexpr const shape* end() const { return first_ + count_; }
 
-    detail::rule_log* log;
-    contents_reader read_contents;
+    detail::trace_link detail;
 
 private:
     const shape* first_;

@@ -13,10 +13,10 @@ class view;
 template <class T, dim... E>
 class strided_view;
 
-namespace detail {
-
-/// Where an argument's elements live. Views can point anywhere.
+/// Where a type's elements are, as its `lives_in` says. A view can point to any memory, and an outline has none.
 enum class memory : std::uint8_t { any, host, device, none };
+
+namespace detail {
 
 /// A braced list of exactly `Rank` integers of any types.
 template <int Rank>
@@ -272,7 +272,7 @@ class outline : public detail::extents_base<T, E...> {
     using base = detail::extents_base<T, E...>;
 
 public:
-    static constexpr detail::memory lives_in = detail::memory::none;
+    static constexpr memory lives_in = memory::none;
     static constexpr bool is_strided = false;
 
     constexpr outline()

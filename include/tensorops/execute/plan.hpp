@@ -25,7 +25,7 @@ template <class... Arguments, class F>
 constexpr auto plan(F /*f*/) {
     using traced = detail::trace_of<F, Arguments...>;
     if constexpr (traced::failure.size != 0)
-        return detail::error_of<traced>{};
+        return decltype(detail::error_of<traced>()){};
     else
         return function_plan<typename detail::program<traced, detail::own_outputs<traced>>::preferred>{};
 }
@@ -36,7 +36,7 @@ template <class F, class... Arguments>
 auto output_shapes(F /*f*/, const Arguments&... arguments) {
     using traced = detail::trace_of<F, Arguments...>;
     if constexpr (traced::failure.size != 0) {
-        return detail::error_of<traced>{};
+        return decltype(detail::error_of<traced>()){};
     } else {
         detail::call<traced> c{};
         c.set_inputs(arguments...);

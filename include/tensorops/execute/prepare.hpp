@@ -79,7 +79,7 @@ public:
     void operator()(Out&& out, const Arguments&... arguments) const {
         using check = detail::replacement_check<Program, base::lives_in, detail::output_types<Out>, Arguments...>;
         if constexpr (check::failure.size != 0) {
-            detail::error_of<check>{};
+            decltype(detail::error_of<check>()){};
         } else {
             call now{};
             now.set_inputs(arguments...);
@@ -171,7 +171,7 @@ auto prepare(const Executor& executor, F /*f*/, Out&& out, Arguments&&... argume
                   "tensorops: a prepared call refers to its tensors, so they cannot be temporaries");
     using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::output_types<Out>, Arguments...>;
     if constexpr (check::failure.size != 0) {
-        return detail::error_of<check>{};
+        return decltype(detail::error_of<check>()){};
     } else {
         using program = typename check::program_type;
         return prepared_call<Executor, program>(executor,

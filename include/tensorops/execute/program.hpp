@@ -51,14 +51,22 @@ constexpr auto piece_text() {
     return made;
 }
 template <class Failed, int... Number>
-auto find_error(std::integer_sequence<int, Number...>) -> compile_error<piece_text<Failed, Number>()...>*;
+auto find_error(std::integer_sequence<int, Number...>) -> compile_error<piece_text<Failed, Number>()...>;
 
-/// The incomplete type that shows `Failed::failure`.
+/// Returns the incomplete type that shows `Failed::failure`. As an alias, g++ would print all of `Failed` before it.
 template <class Failed>
-using error_of = std::remove_pointer_t<decltype(find_error<Failed>(
-    std::make_integer_sequence<int, piece_count(Failed::failure)>{}))>;
+auto error_of() -> decltype(find_error<Failed>(std::make_integer_sequence<int, piece_count(Failed::failure)>{}));
 
-enum class mistake : std::uint8_t { none, not_a_function, captures, argument_type, argument_count };
+enum class mistake : std::uint8_t { none, not_a_function, captures, argument_type, argument_count, result_type };
+
+template <class Result, std::size_t... I>
+constexpr bool holds_values(std::index_sequence<I...> /*items*/) {
+    return (std::is_convertible_v<std::tuple_element_t<I, Result>, value> && ...);
+}
+
+template <class Result>
+concept result_like = std::is_convertible_v<Result, value> ||
+                      holds_values<Result>(std::make_index_sequence<std::tuple_size<Result>::value>{});
 
 template <class F, class... Arguments>
 constexpr mistake find_mistake() {
@@ -70,6 +78,8 @@ constexpr mistake find_mistake() {
         return mistake::argument_type;
     else if constexpr (!std::is_invocable_v<F, typename traced<parameter_of<Arguments>>::type&...>)
         return mistake::argument_count;
+    else if constexpr (!result_like<result_of<F, parameter_of<Arguments>...>>)
+        return mistake::result_type;
     else
         return mistake::none;
 }
@@ -88,7 +98,9 @@ struct untraceable {
                  "std::array of tensors";
         if (Mistake == mistake::argument_count)
             m << "the function cannot be called with " << Count
-              << " argument(s); it takes one to::value for each, and outputs come first in run_into";
+              << " argument(s); it takes one to::value for each, and outputs come first in run_into. If its body has "
+                 "an error, fix that first";
+        if (Mistake == mistake::result_type) m << "the function must return a to::value, or a std::tuple of them";
         return m;
     }();
 };

@@ -58,7 +58,7 @@ template <detail::launches Executor, class F, class... Arguments>
 auto run(const Executor& executor, F /*f*/, const Arguments&... arguments) {
     using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::types<>, Arguments...>;
     if constexpr (check::failure.size != 0) {
-        return detail::error_of<check>{};
+        return decltype(detail::error_of<check>()){};
     } else {
         using program = typename check::program_type;
         detail::call<typename program::traced> c{};
@@ -74,7 +74,7 @@ template <detail::launches Executor, class F, class Out, class... Arguments>
 void run_into(const Executor& executor, F /*f*/, Out&& out, const Arguments&... arguments) {
     using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::output_types<Out>, Arguments...>;
     if constexpr (check::failure.size != 0) {
-        detail::error_of<check>{};
+        decltype(detail::error_of<check>()){};
     } else {
         using program = typename check::program_type;
         detail::launch<program>(detail::backend<Executor>::resolve(executor),

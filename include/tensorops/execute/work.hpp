@@ -169,7 +169,7 @@ template <class F, class... Arguments>
 auto work_of(F /*f*/, const Arguments&... arguments) {
     using traced = detail::trace_of<F, Arguments...>;
     if constexpr (traced::failure.size != 0) {
-        return detail::error_of<traced>{};
+        return decltype(detail::error_of<traced>()){};
     } else {
         using program = detail::program<traced, detail::own_outputs<traced>>;
         detail::call<traced> c{};

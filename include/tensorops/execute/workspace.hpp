@@ -58,7 +58,7 @@ template <detail::launches Executor, class F, class Out, class... Arguments>
 std::int64_t workspace_bytes(const Executor& executor, F /*f*/, Out&& out, const Arguments&... arguments) {
     using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::output_types<Out>, Arguments...>;
     if constexpr (check::failure.size != 0) {
-        return detail::error_of<check>{};
+        return decltype(detail::error_of<check>()){};
     } else {
         using program = typename check::program_type;
         const auto c = detail::make_call<typename program::traced>(out, arguments...);

@@ -25,7 +25,7 @@ struct fault_record {
 
 /// Where a scope in a user's kernel reports faults. `gpu::faults()` gives one, to be passed to the kernel by value.
 struct fault_log {
-    detail::fault_record* record = nullptr;
+    detail::fault_record* detail = nullptr;
 };
 
 namespace detail {
@@ -100,8 +100,8 @@ namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
 /// Says whether this thread's fault is the first. With nowhere to report it, the kernel traps.
 TENSOROPS_DEVICE bool report(fault_log log, fault is) {
-    if (log.record == nullptr) refuse("call in a kernel", "there is a fault, and the scope has no fault_log");
-    return atomicCAS(&log.record->is, 0U, static_cast<unsigned>(is)) == 0;
+    if (log.detail == nullptr) refuse("call in a kernel", "there is a fault, and the scope has no fault_log");
+    return atomicCAS(&log.detail->is, 0U, static_cast<unsigned>(is)) == 0;
 }
 
 template <std::int64_t... Letters>
@@ -145,7 +145,7 @@ TENSOROPS_DEVICE void check_rules(const typename Stage::binding& b, fault_log lo
     if (bad < 0 || !report(log, fault::index)) return;
     // The first round looks at the start of every rule, and the second at the position that this thread found.
     for (std::int64_t from = 0, to = searched_positions;
-         !(describe_first_bad<Stage, Rule>(b, *log.record, from, to) || ...) && from != bad;)
+         !(describe_first_bad<Stage, Rule>(b, *log.detail, from, to) || ...) && from != bad;)
         from = bad, to = bad + 1;
 }
 

@@ -16,7 +16,7 @@ class fragment : public detail::extents_base<T, Length> {
 
 public:
     using scope = Scope;
-    static constexpr detail::memory lives_in = detail::memory::any;
+    static constexpr memory lives_in = memory::any;
     static constexpr bool is_strided = false;
     static constexpr int run = Run;
     /// How many elements each thread has room for.

@@ -16,8 +16,9 @@ TENSOROPS_DEVICE int threads_in_block() { return static_cast<int>(blockDim.x * b
 
 inline namespace TENSOROPS_ABI {
 
-// Each scope has `size()`, its number of threads, and `rank()`, the caller's number among them. All of them must make
-// the same call with the same views. Without `faults`, a fault traps.
+// Each scope has `size()`, its number of threads, `rank()`, the caller's number among them, and `is_block`, whether a
+// call may use barriers. All of its threads must make the same call with the same views. Without `faults`, a fault
+// traps.
 
 /// The calling thread alone.
 struct thread {

@@ -128,7 +128,7 @@ TENSOROPS_DEVICE void run_in_scope(const Scope& scope, Out& out, std::integer_se
     using plan =
         typename decltype(find_scope_plan<Scope, F, outputs, tensor_type<Arguments, memory::device>...>())::type;
     if constexpr (has_failed<plan>)
-        error_of<plan>{};
+        decltype(error_of<plan>()){};
     else
         scope_call<Scope, plan>::run(scope, results,
                                      std::tuple<decltype(as_output<traced, Result>(output_at<Result>(out)))...>(
@@ -185,7 +185,7 @@ template <detail::kernel_scope Scope, class F, class... Arguments>
 TENSOROPS_DEVICE auto run(const Scope& scope, F /*f*/, const Arguments&... arguments) {
     using traced = detail::trace_of<F, Arguments...>;
     if constexpr (detail::device::has_failed<traced>)
-        return detail::error_of<traced>{};
+        return decltype(detail::error_of<traced>()){};
     else
         return detail::device::run_to_registers<F>(scope, std::make_integer_sequence<int, traced::graph.results.size>{},
                                                    arguments...);

@@ -35,14 +35,14 @@ inline namespace TENSOROPS_ABI {
 /// A copy of a host tensor or row-major view. It waits for the copy, so any stream can use the result.
 template <detail::tensor_like X>
 auto to_device(const X& x, const gpu& executor = {}) {
-    static_assert(X::lives_in != detail::memory::device, "tensorops: to_device takes host data; use clone() to copy");
+    static_assert(X::lives_in != memory::device, "tensorops: to_device takes host data; use clone() to copy");
     return detail::transferred<device_tensor>("to_device", x, TENSOROPS_GPU_API(MemcpyHostToDevice), executor.stream);
 }
 
 /// A copy of a device tensor or row-major view, after the work on one stream. It throws that stream's fault.
 template <detail::tensor_like X>
 auto to_host(const X& x, const gpu& executor) {
-    static_assert(X::lives_in != detail::memory::host, "tensorops: to_host takes device data; use clone() to copy");
+    static_assert(X::lives_in != memory::host, "tensorops: to_host takes device data; use clone() to copy");
     executor.synchronize();
     return detail::transferred<tensor>("to_host", x, TENSOROPS_GPU_API(MemcpyDeviceToHost), executor.stream);
 }

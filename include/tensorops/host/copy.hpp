@@ -50,7 +50,7 @@ template <class Word>
 TENSOROPS_INLINE void store_bytes(void* to, simd<Word> x) {
     typedef std::uint32_t unaligned __attribute__((vector_size(4 * simd_lanes), aligned(1), may_alias));
     if constexpr (sizeof(Word) == 4)
-        *static_cast<unaligned*>(to) = x.raw;
+        *static_cast<unaligned*>(to) = x.detail.raw;
     else
         store(static_cast<Word*>(to), x);
 }
@@ -75,7 +75,7 @@ struct block_transpose {
 #pragma GCC unroll 4
                 for (int k = 0; k < packed; ++k) {
                     simd<word> x = load_bytes<word>(from + (i * packed + k) * from_stride);
-                    if constexpr (packed > 1) x.raw = (x.raw >> (phase * bits) & Bits(-1)) << (k * bits);
+                    if constexpr (packed > 1) x.detail.raw = (x.detail.raw >> (phase * bits) & Bits(-1)) << (k * bits);
                     lines[i] = packed == 1 ? x : lines[i] | x;
                 }
             }
@@ -111,7 +111,7 @@ TENSOROPS_INLINE std::int64_t interleave(Bits* to, plane<const Bits> from, std::
                                          std::integer_sequence<int, J...> /*planes*/) {
     std::int64_t r = 0;
     for (; r + simd_lanes <= rows; r += simd_lanes) {
-        const decltype(simd<Bits>::raw) planes[] = {load(from.data + J * from.column_stride + r).raw...};
+        const registers_for<Bits> planes[] = {load(from.data + J * from.column_stride + r).detail.raw...};
 
         (store(to + r * Planes + J * simd_lanes,
                simd<Bits>(from_registers_tag{}, weave<Planes, J, 1>(planes[0], planes))),

@@ -90,9 +90,9 @@ TENSOROPS_INLINE constexpr V negate(V x) {
     else if constexpr (!is_simd<V>)
         return -x;
     else if constexpr (has_float_lanes<V>)
-        return {from_registers_tag{}, -x.raw};
+        return {from_registers_tag{}, -x.detail.raw};
     else
-        return {from_registers_tag{}, {-x.raw.low, -x.raw.high}};
+        return {from_registers_tag{}, {-x.detail.raw.low, -x.detail.raw.high}};
 }
 
 /// Integers truncate, give 0 for a zero divisor, and wrap for min / -1.
@@ -197,7 +197,7 @@ TENSOROPS_INLINE constexpr V multiply_add(V a, V b, V c) {
     if constexpr (!floating_lanes<V>) {
         return add(multiply(a, b), c);
     } else if constexpr (is_simd<V>) {
-        return {from_registers_tag{}, fma_registers(a.raw, b.raw, c.raw)};
+        return {from_registers_tag{}, fma_registers(a.detail.raw, b.detail.raw, c.detail.raw)};
     } else {
         if (__builtin_is_constant_evaluated()) return static_cast<V>(static_cast<double>(a) * b + c);
 #ifndef TENSOROPS_DEVICE_PASS

@@ -27,7 +27,7 @@ TENSOROPS_INLINE constexpr V extreme(V a, V b) {
     if constexpr (!floating_lanes<V>) {
         return Larger ? larger_lanes(a, b) : smaller_lanes(a, b);
     } else if constexpr (is_simd<V>) {
-        return {from_registers_tag{}, extreme_or_nan_registers<Larger>(a.raw, b.raw)};
+        return {from_registers_tag{}, extreme_or_nan_registers<Larger>(a.detail.raw, b.detail.raw)};
     } else {
         return (Larger ? b > a : b < a) || b != b ? b : a;
     }
@@ -150,7 +150,7 @@ template <floating_lanes V>
 TENSOROPS_INLINE constexpr V sqrt(V x) {
     TENSOROPS_RETURN_ON_DEVICE(V, sqrt, x)
     if constexpr (detail::is_simd<V>)
-        return {detail::from_registers_tag{}, detail::sqrt_registers(x.raw)};
+        return {detail::from_registers_tag{}, detail::sqrt_registers(x.detail.raw)};
     else
         return static_cast<V>(__builtin_is_constant_evaluated() ? detail::constant_sqrt(x) : __builtin_sqrt(x));
 }
@@ -174,7 +174,7 @@ TENSOROPS_INLINE constexpr V round_toward(V x) {
     if constexpr (!floating_lanes<V>) {
         return x;
     } else if constexpr (is_simd<V> && host_has_rounding) {
-        return {from_registers_tag{}, round_registers<Direction>(x.raw)};
+        return {from_registers_tag{}, round_registers<Direction>(x.detail.raw)};
     } else {
 #ifdef TENSOROPS_DEVICE_PASS
         if constexpr (Direction == direction::nearest) {

@@ -31,7 +31,7 @@ TENSOROPS_INLINE constexpr lanes_like<bool, V> exceeds(V x, V limit) {
 /// any(exceeds(x, limit)) from the signs of a difference, which no compiler turns into anything longer.
 template <class T>
 TENSOROPS_INLINE bool any_exceeds(simd<T> x, simd<T> limit) {
-    const auto room = subtract(to_words(limit), to_words(tensorops::abs(x))).raw;
+    const auto room = subtract(to_words(limit), to_words(tensorops::abs(x))).detail.raw;
     if constexpr (sizeof(T) == 4)
         return any_sign_in_register(room);
     else
@@ -154,7 +154,7 @@ TENSOROPS_INLINE constexpr V exp(V x) {
         const auto parts = detail::reduce_for_exp<0>(detail::larger_lanes(
             detail::by_precision<V>(-128, -800), detail::smaller_lanes(detail::by_precision<V>(128, 800), x)));
         return {detail::from_registers_tag{},
-                detail::scale_registers(detail::reduced_exp(parts.rest).raw, parts.exponent.raw)};
+                detail::scale_registers(detail::reduced_exp(parts.rest).detail.raw, parts.exponent.detail.raw)};
     } else {
         if constexpr (!detail::is_simd<V>) {
             if (x < -800) return 0; // keeps exp(-infinity) a constant expression

@@ -58,7 +58,7 @@ TENSOROPS_INLINE memory_chunk<Bytes> read_chunk_start(const char* from, int size
 #elif TENSOROPS_X86 == 256
     } else if constexpr (Bytes == 32) {
         const auto* floats = reinterpret_cast<const full_register<float>*>(from);
-        return same_bits<chunk>(__builtin_ia32_maskloadps256(floats, first_lanes(size >> 2).raw));
+        return same_bits<chunk>(__builtin_ia32_maskloadps256(floats, first_lanes(size >> 2).detail.raw));
 #endif
     } else {
         const bool past_middle = (size & middle) != 0;
@@ -124,7 +124,7 @@ TENSOROPS_INLINE auto decode_chunk(memory_chunk<chunk_bytes<S>> chunk) {
         else
             encodings = same_bits<packed>(raw_vector<decltype(chunk), 16 / chunk_bytes<S>>{chunk, 0});
         if constexpr (narrow_float<S>)
-            return decode_narrow<S>(encodings).raw;
+            return decode_narrow<S>(encodings).detail.raw;
         else if constexpr (std::is_same_v<S, bool>)
             return unpack_register<encoding_of<S>>(encodings) > 0;
         else
@@ -138,15 +138,15 @@ TENSOROPS_INLINE auto encode_chunks(simd<T> x) {
     using chunk = memory_chunk<chunk_bytes<S>>;
     if constexpr (sizeof(S) >= 4) {
         return same_bits<std::conditional_t<sizeof(S) == 8, register_pair<chunk>, chunk>>(
-            lane_cast<loaded_lane<S>>(x).raw);
+            lane_cast<loaded_lane<S>>(x).detail.raw);
     } else {
         packed_register<encoding_of<S>> encodings;
         if constexpr (narrow_float<S>)
             encodings = encode_narrow<S>(to_sticky_floats(x));
         else if constexpr (std::is_same_v<S, bool>)
-            encodings = pack_register<encoding_of<S>>(lane_cast<bool>(x).raw & 1);
+            encodings = pack_register<encoding_of<S>>(lane_cast<bool>(x).detail.raw & 1);
         else
-            encodings = pack_register<encoding_of<S>>(lane_cast<loaded_lane<S>>(x).raw);
+            encodings = pack_register<encoding_of<S>>(lane_cast<loaded_lane<S>>(x).detail.raw);
         if constexpr (chunk_bytes<S> >= 16)
             return same_bits<chunk>(encodings);
         else
@@ -185,9 +185,9 @@ TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from, int count) {
 template <class S, class T>
 TENSOROPS_INLINE void store(S* to, simd<T> x) {
     if constexpr (sizeof(S) == 4) {
-        write_register(to, lane_cast<loaded_lane<S>>(x).raw);
+        write_register(to, lane_cast<loaded_lane<S>>(x).detail.raw);
     } else if constexpr (sizeof(S) == 8) {
-        const auto pair = lane_cast<loaded_lane<S>>(x).raw;
+        const auto pair = lane_cast<loaded_lane<S>>(x).detail.raw;
         write_register(to, pair.low);
         write_register(to + simd_lanes / 2, pair.high);
     } else {

@@ -39,10 +39,10 @@ TENSOROPS_INLINE simd<std::uint32_t> round_upper_halves(V x) {
 template <narrow_float S>
 TENSOROPS_INLINE packed_register<std::uint16_t> encode_narrow(simd<float> x) {
     if constexpr (std::is_same_v<S, bfloat16>) {
-        return pack_register<std::uint16_t, 2>(to_words(round_upper_halves(x)).raw);
+        return pack_register<std::uint16_t, 2>(to_words(round_upper_halves(x)).detail.raw);
     } else {
 #ifdef TENSOROPS_HALF_INSTRUCTIONS
-        return narrow_half_register(x.raw);
+        return narrow_half_register(x.detail.raw);
 #else
         // The steps of portable_half_bits, without its branches.
         const auto size = to_words(tensorops::abs(x));
@@ -51,7 +51,7 @@ TENSOROPS_INLINE packed_register<std::uint16_t> encode_narrow(simd<float> x) {
             smaller_lanes(shift_right_by<13>(size - (0x38000000 - 0xfff) + (kept & 1)), simd<std::int32_t>(0x7c00));
         const auto number = choose(size < 0x38800000, to_words(tensorops::abs(x) + 0.5F) & 0x7ff, normal);
         const auto result = choose(is_nan(x), (kept & 0x3ff) | 0x7e00, number);
-        return pack_register<std::uint16_t>((result | (shift_right_by<16>(to_words(x)) & 0x8000)).raw);
+        return pack_register<std::uint16_t>((result | (shift_right_by<16>(to_words(x)) & 0x8000)).detail.raw);
 #endif
     }
 }

@@ -10,7 +10,7 @@ inline namespace TENSOROPS_ABI {
 
 template <lane_operation Operation, class T>
 TENSOROPS_INLINE simd<T> operate(simd<T> a, simd<T> b) {
-    return {from_registers_tag{}, operate_on_registers<Operation>(a.raw, b.raw)};
+    return {from_registers_tag{}, operate_on_registers<Operation>(a.detail.raw, b.detail.raw)};
 }
 
 template <lane_operation Operation, class T>
@@ -18,7 +18,7 @@ TENSOROPS_INLINE simd<bool> compare(simd<T> a, simd<T> b) {
     if constexpr (std::is_same_v<T, bool> && Operation >= lane_operation::less) {
         return reinterpret_lanes<bool>(operate<Operation>(b, a)); // true is held as -1
     } else if constexpr (sizeof(T) == 8) {
-        return {from_registers_tag{}, convert_registers<std::int32_t>(to_words(operate<Operation>(a, b)).raw)};
+        return {from_registers_tag{}, convert_registers<std::int32_t>(to_words(operate<Operation>(a, b)).detail.raw)};
     } else {
         return reinterpret_lanes<bool>(operate<Operation>(a, b));
     }
@@ -30,16 +30,17 @@ TENSOROPS_INLINE constexpr V choose(lanes_like<bool, V> mask, V a, V b) {
     if constexpr (!is_simd<V>)
         return mask ? a : b;
     else if constexpr (sizeof(lane_type<V>) == 8)
-        return {from_registers_tag{}, blend_registers(convert_registers<std::int64_t>(mask.raw), a.raw, b.raw)};
+        return {from_registers_tag{},
+                blend_registers(convert_registers<std::int64_t>(mask.detail.raw), a.detail.raw, b.detail.raw)};
     else
-        return {from_registers_tag{}, blend_registers(mask.raw, a.raw, b.raw)};
+        return {from_registers_tag{}, blend_registers(mask.detail.raw, a.detail.raw, b.detail.raw)};
 }
 
 /// The larger of the two, and b if either is NaN.
 template <class V>
 TENSOROPS_INLINE constexpr V larger_lanes(V a, V b) {
     if constexpr (is_simd<V>)
-        return {from_registers_tag{}, extreme_registers<!has_bool_lanes<V>>(a.raw, b.raw)};
+        return {from_registers_tag{}, extreme_registers<!has_bool_lanes<V>>(a.detail.raw, b.detail.raw)};
     else
         return a > b ? a : b;
 }
@@ -48,7 +49,7 @@ TENSOROPS_INLINE constexpr V larger_lanes(V a, V b) {
 template <class V>
 TENSOROPS_INLINE constexpr V smaller_lanes(V a, V b) {
     if constexpr (is_simd<V>)
-        return {from_registers_tag{}, extreme_registers<has_bool_lanes<V>>(a.raw, b.raw)};
+        return {from_registers_tag{}, extreme_registers<has_bool_lanes<V>>(a.detail.raw, b.detail.raw)};
     else
         return a < b ? a : b;
 }
@@ -61,9 +62,9 @@ TENSOROPS_INLINE simd<T> wrap_into(simd<W> x) {
     } else if constexpr (std::is_signed_v<T>) {
         constexpr int spare = 32 - 8 * sizeof(T);
         return {from_registers_tag{},
-                same_bits<registers_for<T>>(reinterpret_lanes<std::uint32_t>(x).raw << spare) >> spare};
+                same_bits<registers_for<T>>(reinterpret_lanes<std::uint32_t>(x).detail.raw << spare) >> spare};
     } else {
-        return {from_registers_tag{}, reinterpret_lanes<T>(x).raw & std::int32_t{std::numeric_limits<T>::max()}};
+        return {from_registers_tag{}, reinterpret_lanes<T>(x).detail.raw & std::int32_t{std::numeric_limits<T>::max()}};
     }
 }
 
@@ -71,7 +72,7 @@ TENSOROPS_INLINE simd<T> wrap_into(simd<W> x) {
 template <class U, class V>
 TENSOROPS_INLINE constexpr lanes_like<U, V> cast_in_range(V x) {
     if constexpr (is_simd<V>)
-        return {from_registers_tag{}, convert_registers<held_lane<U>>(x.raw)};
+        return {from_registers_tag{}, convert_registers<held_lane<U>>(x.detail.raw)};
     else
         return static_cast<U>(x);
 }
@@ -108,7 +109,7 @@ TENSOROPS_INLINE constexpr lanes_like<U, V> lane_cast(V x) {
     else if constexpr (std::is_same_v<U, bool>)
         return detail::compare<detail::lane_operation::not_equal>(x, V(0));
     else if constexpr (std::is_same_v<from, bool>)
-        return detail::cast_in_range<U>(simd<std::int32_t>(detail::from_registers_tag{}, x.raw & 1));
+        return detail::cast_in_range<U>(simd<std::int32_t>(detail::from_registers_tag{}, x.detail.raw & 1));
     else if constexpr (floating_lanes<V> && std::is_integral_v<U>)
         return detail::saturate_into<U>(x);
     else if constexpr (sizeof(U) < 4)

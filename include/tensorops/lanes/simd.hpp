@@ -41,6 +41,12 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr U cast_scalar(T x) {
 
 struct from_registers_tag {};
 
+/// Not laid out like an array of T: lanes narrower than 32 bits are widened.
+template <class T>
+struct simd_state {
+    registers_for<T> raw;
+};
+
 } // namespace TENSOROPS_ABI
 } // namespace tensorops::detail
 
@@ -56,8 +62,7 @@ struct simd {
     using value_type = T;
     static constexpr int size = detail::simd_lanes;
 
-    /// Not laid out like an array of T: lanes narrower than 32 bits are widened.
-    detail::registers_for<T> raw;
+    detail::simd_state<T> detail;
 
     simd() = default;
 
@@ -70,19 +75,19 @@ struct simd {
         // Subtracting zero keeps -0.0, which adding it would not.
         const auto all = (std::is_same_v<T, bool> ? -lane : lane) - detail::full_register<held>{};
         if constexpr (sizeof(T) == 8)
-            raw = {all, all};
+            detail.raw = {all, all};
         else
-            raw = all;
+            detail.raw = all;
     }
 
-    TENSOROPS_INLINE simd(detail::from_registers_tag /*tag*/, detail::registers_for<T> registers) : raw(registers) {}
+    TENSOROPS_INLINE simd(detail::from_registers_tag /*tag*/, detail::registers_for<T> registers) : detail{registers} {}
 
     /// Reads one lane.
     TENSOROPS_INLINE T operator[](int lane) const {
         if constexpr (sizeof(T) == 8)
-            return lane < size / 2 ? raw.low[lane] : raw.high[lane - size / 2];
+            return lane < size / 2 ? detail.raw.low[lane] : detail.raw.high[lane - size / 2];
         else
-            return static_cast<T>(raw[lane]);
+            return static_cast<T>(detail.raw[lane]);
     }
 };
 
@@ -183,7 +188,7 @@ using word_lanes = lanes_like<signed_of_size<sizeof(lane_type<V>)>, V>;
 template <class U, class V>
 TENSOROPS_INLINE constexpr lanes_like<U, V> reinterpret_lanes(V x) {
     if constexpr (is_simd<V>)
-        return {from_registers_tag{}, same_bits<registers_for<U>>(x.raw)};
+        return {from_registers_tag{}, same_bits<registers_for<U>>(x.detail.raw)};
     else
         return __builtin_bit_cast(U, x);
 }
@@ -198,7 +203,7 @@ template <class M>
     requires has_bool_lanes<M>
 TENSOROPS_INLINE constexpr bool any(M mask) {
     if constexpr (is_simd<M>)
-        return any_sign_in_register(mask.raw);
+        return any_sign_in_register(mask.detail.raw);
     else
         return mask;
 }
@@ -207,7 +212,7 @@ TENSOROPS_INLINE constexpr bool any(M mask) {
 template <int D, class T>
 TENSOROPS_INLINE void exchange(simd<T>& a, simd<T>& b) {
     static_assert(D > 0 && D < simd_lanes && (D & (D - 1)) == 0, "D is a power of two below the lane count");
-    exchange_registers<D>(a.raw, b.raw);
+    exchange_registers<D>(a.detail.raw, b.detail.raw);
 }
 
 template <class T, int... I>
@@ -230,7 +235,7 @@ TENSOROPS_INLINE simd<T> lane_index() {
 /// True in the first `count` lanes.
 template <class T = bool>
 TENSOROPS_INLINE simd<T> first_lanes(int count) {
-    return {from_registers_tag{}, lane_index<held_lane<T>>().raw < count};
+    return {from_registers_tag{}, lane_index<held_lane<T>>().detail.raw < count};
 }
 
 /// Calls a scalar function on each lane: the last resort.
@@ -241,11 +246,11 @@ simd<T> lane_by_lane(Function function, simd<T> x, More... more) {
     for (int i = 0; i < simd_lanes; ++i) {
         const T lane = function(x[i], more[i]...);
         if constexpr (sizeof(T) < 8)
-            result.raw[i] = lane;
+            result.detail.raw[i] = lane;
         else if (i < middle)
-            result.raw.low[i] = lane;
+            result.detail.raw.low[i] = lane;
         else
-            result.raw.high[i - middle] = lane;
+            result.detail.raw.high[i - middle] = lane;
     }
     return result;
 }

@@ -26,7 +26,7 @@ struct conversion {
         check_shapes{in, *this}.has(1).require(!Exact || type == dtype_of<Narrow> ||
                                                    (type == computed_as(type) && sizeof(Narrow) == 4),
                                                "this op rounds for another type; use to::convert");
-        return {type, in[0].symbols, in[0].table};
+        return {type, in[0].detail.symbols, in[0].detail.table};
     }
     static constexpr dtype operand_type(shapes in, int /*input*/) { return in[0].dtype(); }
     template <class V>
@@ -41,7 +41,7 @@ struct conversion {
 /// `x` as another type, but with no rounding to 16 bits: how a composite gives its result a type.
 template <a_value V>
 constexpr value promoted_to(const V& x, dtype type) {
-    if (x.dtype() == type && !x.shape().is_number) return x;
+    if (x.dtype() == type && !x.shape().detail.is_number) return x;
     return tensorops::apply(conversion<float, false>{type}, x);
 }
 

@@ -68,11 +68,11 @@ constexpr bool follows_reduction(const graph& g, int id, int depth = 3) {
 
 /// Whether `b` is an f32 result of a reduction that is spread back over the rows or columns of `a`.
 constexpr bool is_shared_divisor(const value& a, const value& b) {
-    if (b.id < 0 || computed_as(b.dtype()) != dtype::f32 || a.dtype() != b.dtype() || a.rank() != b.rank())
+    if (b.detail.id < 0 || computed_as(b.dtype()) != dtype::f32 || a.dtype() != b.dtype() || a.rank() != b.rank())
         return false;
     bool spread = false;
     for (int k = 0; k < a.rank(); ++k) spread = spread || (b.extent(k).is(1) && !a.extent(k).is(1));
-    return spread && follows_reduction(*b.graph, b.id);
+    return spread && follows_reduction(*b.detail.graph, b.detail.id);
 }
 
 } // namespace detail

@@ -89,7 +89,7 @@ struct matmul {
 
     template <class A, class B>
     constexpr auto compute(const axis_list& at, const A& a, const B& b) const {
-        return detail::sum_terms(at.items, a, b, 0, 1);
+        return detail::sum_terms(at.begin(), a, b, 0, 1);
     }
 };
 

@@ -110,7 +110,7 @@ namespace detail {
 template <class T>
 constexpr dtype dequantized_type(const value& scale) {
     if constexpr (!std::is_void_v<T>) return dtype_of<T>;
-    return is_floating(scale.dtype()) && !scale.shape().is_number ? scale.dtype() : dtype::f32;
+    return is_floating(scale.dtype()) && !scale.shape().detail.is_number ? scale.dtype() : dtype::f32;
 }
 } // namespace detail
 
@@ -127,7 +127,7 @@ constexpr value quantize_linear(const value& x, const value& scale, const ZeroPo
     const value& given = zero_point;
     dtype type = given.dtype();
     if constexpr (element<ZeroPoint>) type = dtype_of<ZeroPoint>;
-    if (given.shape().is_number && size_of(type) > 2) type = dtype::u8;
+    if (given.shape().detail.is_number && size_of(type) > 2) type = dtype::u8;
     if constexpr (!std::is_void_v<T>) type = dtype_of<T>;
     return tensorops::apply(detail::deferred<op::quantize_linear, T>{{options, type}}, x, scale, given);
 }

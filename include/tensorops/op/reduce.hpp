@@ -165,61 +165,61 @@ struct reduce_l2 : detail::summation_op<reduce_l2> {
 
 /// Summing bool counts, as i64. Integers wrap.
 template <detail::a_value V>
-constexpr value reduce_sum(const V& x, const axis_list& axes) {
+constexpr value reduce_sum(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_sum{{{axes}}}, x);
 }
 
 /// The mean of no floats is NaN, and that of integers is truncated.
 template <detail::a_value V>
-constexpr value reduce_mean(const V& x, const axis_list& axes) {
+constexpr value reduce_mean(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_mean{{{axes}}}, x);
 }
 
 /// NaN wins, and the maximum of no floats is -inf.
 template <detail::a_value V>
-constexpr value reduce_max(const V& x, const axis_list& axes) {
+constexpr value reduce_max(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_max{{axes}}, x);
 }
 
 /// NaN wins, and the minimum of no floats is inf.
 template <detail::a_value V>
-constexpr value reduce_min(const V& x, const axis_list& axes) {
+constexpr value reduce_min(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_min{{axes}}, x);
 }
 
 /// Integers wrap, and the product of nothing is 1.
 template <detail::a_value V>
-constexpr value reduce_prod(const V& x, const axis_list& axes) {
+constexpr value reduce_prod(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_prod{{axes}}, x);
 }
 
 /// Whether any element is not 0.
 template <detail::a_value V>
-constexpr value reduce_any(const V& x, const axis_list& axes) {
+constexpr value reduce_any(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_any{{{axes}}}, x);
 }
 
 /// Whether no element is 0.
 template <detail::a_value V>
-constexpr value reduce_all(const V& x, const axis_list& axes) {
+constexpr value reduce_all(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_all{{axes}}, x);
 }
 
 /// The sum of the magnitudes.
 template <detail::a_value V>
-constexpr value reduce_l1(const V& x, const axis_list& axes) {
+constexpr value reduce_l1(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_l1{{{axes}}}, x);
 }
 
 /// The sum of the squares.
 template <detail::a_value V>
-constexpr value reduce_sum_square(const V& x, const axis_list& axes) {
+constexpr value reduce_sum_square(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_sum_square{{{axes}}}, x);
 }
 
 /// The square root of the sum of the squares.
 template <detail::a_value V>
-constexpr value reduce_l2(const V& x, const axis_list& axes) {
+constexpr value reduce_l2(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_l2{{{axes}}}, x);
 }
 

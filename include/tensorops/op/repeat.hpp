@@ -43,7 +43,7 @@ struct expand {
             check.require(each >= 0, "extent {} of axis {} is negative", each, wanted.rank());
             wanted.push_back(tensorops::max(each, 0));
         }
-        return wanted.too_many_axes ? wanted : check.storable(check.broadcast(in[0], wanted));
+        return wanted.detail.too_many_axes ? wanted : check.storable(check.broadcast(in[0], wanted));
     }
     template <class Position>
     static constexpr source compute(const Position& at, shapes in, const shape& result) {

@@ -78,7 +78,7 @@ struct same_extents : with_dims {
 
 template <a_value V>
 constexpr value with_extents_of(const V& x, const shape& equal) {
-    if (x.shape().symbols == equal.symbols) return x;
+    if (x.shape().detail.symbols == equal.detail.symbols) return x;
     return tensorops::apply(same_extents{{equal.extents()}}, x);
 }
 

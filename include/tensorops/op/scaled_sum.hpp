@@ -52,7 +52,7 @@ struct scaled_sum {
         for (int i = 0; i < sources; ++i) {
             const auto source = detail::promoted_to(detail::with_extents_of(in[i], result), wide);
             auto scale = in[sources + i];
-            if (!scale.shape().is_number) scale = detail::promoted_to(scale, wide);
+            if (!scale.shape().detail.is_number) scale = detail::promoted_to(scale, wide);
             if (i == 0)
                 sum = source * scale;
             else

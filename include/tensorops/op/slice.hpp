@@ -47,7 +47,7 @@ private:
         const extent last = clamped(check.contents(2)[0], forward - 1);
         const extent length = tensorops::max(select(forward, last - first, first - last), 0);
         // A step past the whole axis takes one element, like any other such step, but must not overflow a stride.
-        const bool is_small = given.is_static() && given.symbol < INT32_MAX && given.symbol > INT32_MIN;
+        const bool is_small = given.is_static() && given.detail.symbol < INT32_MAX && given.detail.symbol > INT32_MIN;
         const extent step = is_small ? given : tensorops::min(tensorops::max(given, -n - 1), n + 1);
         const extent size = tensorops::max(tensorops::max(step, -step), 1);
         return {first, step, (length + size - 1) / size};

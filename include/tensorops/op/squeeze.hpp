@@ -5,13 +5,6 @@
 
 namespace tensorops {
 
-/// One axis, or a braced list of them.
-struct axis_or_list : axis_list {
-    constexpr axis_or_list(std::initializer_list<std::int64_t> all) : axis_list(all) {}
-    constexpr axis_or_list(const axis_list& all) : axis_list(all) {}
-    constexpr axis_or_list(std::int64_t only) : axis_list{only} {}
-};
-
 namespace detail {
 
 /// A movement whose one attribute is a set of axes.

@@ -59,13 +59,13 @@ struct reduce_variance : detail::two_pass_op<reduce_variance> {
 
 /// log(sum of exp(x)), without overflow.
 template <detail::a_value V>
-constexpr value reduce_log_sum_exp(const V& x, const axis_list& axes) {
+constexpr value reduce_log_sum_exp(const V& x, const axis_or_list& axes) {
     return tensorops::apply(op::reduce_log_sum_exp{{{axes}}}, x);
 }
 
 /// The mean squared distance from the mean.
 template <detail::a_value V>
-constexpr value reduce_variance(const V& x, const axis_list& axes, variance_options options = {}) {
+constexpr value reduce_variance(const V& x, const axis_or_list& axes, variance_options options = {}) {
     return tensorops::apply(op::reduce_variance{{{axes}}, options.correction}, x);
 }
 

@@ -97,7 +97,7 @@ constexpr value broadcast(const value& x, const Dims& dims) {
 /// `x` repeated to the extents of `like`.
 template <detail::a_value V>
 constexpr value broadcast_like(const value& x, const V& like) {
-    if (x.shape().symbols == like.shape().symbols) return x;
+    if (x.shape().detail.symbols == like.shape().detail.symbols) return x;
     return broadcast(x, like.shape().extents());
 }
 

@@ -19,12 +19,12 @@ public:
 
     constexpr application(const op_info* op, const value* inputs, int count, const list<attribute>& attributes,
                           symbol_table* of_attributes)
-        : place_(meeting_place(inputs, count, of_attributes)), g(*place_.graph), n{op}, key_(op->hash) {
+        : place_(meeting_place(inputs, count, of_attributes)), g(*place_.detail.graph), n{op}, key_(op->hash) {
         n.inputs = g.inputs = {g.edges.size, count};
         // The edges are reserved first, because bringing in constants from another graph adds more.
         for (int i = 0; i < count; ++i) g.edges.add({});
         for (int i = 0; i < count; ++i) {
-            const int id = inputs[i].graph == &g ? inputs[i].id : node_in(g, inputs[i]);
+            const int id = inputs[i].detail.graph == &g ? inputs[i].detail.id : node_in(g, inputs[i]);
             g.edges.items[n.inputs.first + i] = {id, g.nodes.items[id].type};
             key_ = (key_ * 31 + static_cast<unsigned>(g.nodes.items[id].extents)) * 31 +
                    static_cast<unsigned>(g.nodes.items[id].type);
@@ -73,9 +73,9 @@ public:
     constexpr edge& input(int i) { return g.edges.items[n.inputs.first + i]; }
 
     constexpr void declare(role is, const shape& out) {
-        n.is = is, n.type = out.type, n.is_number = out.is_number && out.symbols.rank == 0;
+        n.is = is, n.type = out.detail.type, n.is_number = out.detail.is_number && out.detail.symbols.rank == 0;
         const int first = in.size() != 0 ? g.nodes.items[input(0).node].extents : 0;
-        n.extents = g.boxes.boxes.items[first] == out.symbols ? first : g.boxes.intern(out.symbols);
+        n.extents = g.boxes.boxes.items[first] == out.detail.symbols ? first : g.boxes.intern(out.detail.symbols);
     }
 
     /// The output position that a movement's `compute` is given.
@@ -88,13 +88,13 @@ public:
 
     constexpr void add_routes(const source& from, const check_shapes& check) {
         n.data.first = g.routes.size;
-        for (const source::alternative& each : from.alternatives) {
-            route r{(each.when != 0).symbol, each.input, 0, each.number.symbol};
+        for (const alternative& each : from.detail.alternatives) {
+            route r{(each.when != 0).detail.symbol, each.input, 0, each.number.detail.symbol};
             if (each.input >= 0) {
                 check.require(each.input < in.size() && each.from.size() == in[each.input].rank(),
                               "its compute reads input {} at a position of rank {}", each.input, each.from.size());
                 if (in[each.input].size().is(0)) continue;
-                r.from = g.boxes.intern(shape(dtype::i64, each.from).symbols);
+                r.from = g.boxes.intern(shape(dtype::i64, each.from).detail.symbols);
             } else if (word_of(each.fill) != 0) {
                 r.input = add_input(each.fill);
             }
@@ -184,7 +184,7 @@ constexpr value apply(const Op& op, values inputs) {
     shape out;
     if constexpr (Op::kind != kind::composite || requires { op.compute_shape(call.in); })
         out = op.compute_shape(call.in);
-    if (out.too_many_axes) check.require(false, "the result would have more than {} axes", max_rank);
+    if (out.detail.too_many_axes) check.require(false, "the result would have more than {} axes", max_rank);
     if (Op::kind != kind::composite && Op::kind != kind::movement && symbolic != nullptr)
         check.require(false, "its attributes reach the kernel, so they must be known at compile time");
     if (call.failed()) return call.placeholder();
@@ -209,7 +209,8 @@ constexpr value apply(const Op& op, values inputs) {
         } else if constexpr (requires { op.operand_type(call.in, 0); }) {
             for (int i = 0; i < inputs.size(); ++i) call.input(i).as = op.operand_type(call.in, i);
         } else if constexpr (is != role::kernel) {
-            const dtype common = is == role::pointwise && out.type == dtype::boolean ? check.promoted() : out.type;
+            const dtype common =
+                is == role::pointwise && out.detail.type == dtype::boolean ? check.promoted() : out.detail.type;
             for (int i = 0; i < inputs.size(); ++i) call.input(i).as = common;
         }
         if constexpr (is == role::reduction) {
@@ -253,7 +254,7 @@ struct extent_value {
 };
 
 constexpr value value_of(const extent& number) {
-    if (number.is_static()) return number.symbol;
+    if (number.is_static()) return number.detail.symbol;
     return tensorops::apply(extent_value{number});
 }
 
@@ -263,19 +264,20 @@ constexpr value value_of(const extent& number) {
 template <element T>
 constexpr value literal(const position& dims, std::initializer_list<T> elements) {
     const value place = detail::meeting_place(nullptr, 0);
-    detail::graph& g = *place.graph;
+    detail::graph& g = *place.detail.graph;
     const builtin::literal op{{{}, dtype_of<T>, dims}};
     const check_shapes check{shapes(nullptr, 0, &g), op};
     const shape s = op.compute_shape({nullptr, 0, &g});
-    check.require(s.table == nullptr, "its extents must be known at compile time")
-        .require(!s.too_many_axes, "it has more than {} axes", max_rank);
+    check.require(s.detail.table == nullptr, "its extents must be known at compile time")
+        .require(!s.detail.too_many_axes, "it has more than {} axes", max_rank);
     if (check.ok()) check.storable(s);
     if (check.ok())
         check.require(s.size() == elements.size(), "its extents need {} elements, but {} are given", s.size(),
                       elements.size());
     if (!check.ok()) return {&g, detail::node_in(g, value{})};
     for (const T& each : elements) g.words.add(detail::word_of(each));
-    return {&g, detail::add_literal(g, s.type, g.boxes.intern(s.symbols), static_cast<int>(elements.size()), false)};
+    return {&g, detail::add_literal(g, s.dtype(), g.boxes.intern(s.detail.symbols), static_cast<int>(elements.size()),
+                                    false)};
 }
 
 } // namespace tensorops

@@ -135,7 +135,7 @@ private:
                 operands[i] = wrapped(operands[i], as);
         }
         const extent result = apply_rule(n.op->on_integers, operands[0], operands[1], operands[2]);
-        return wrapped(result, n.type).symbol;
+        return wrapped(result, n.type).detail.symbol;
     }
 
     constexpr symbol read_movement(const node& n, const box& at) {
@@ -194,9 +194,10 @@ constexpr int fold(graph& g, int id) {
         for (const std::int64_t word : list_view<std::int64_t>(g.words)[g.nodes[e.node].data])
             if (word < INT32_MIN || word > INT32_MAX || (word < 0 && is_unsigned(e.as))) return id;
     for (const extent& each : all)
-        if (!each.is_static() || each.symbol < (is_unsigned(n.type) ? 0 : INT32_MIN) || each.symbol > INT32_MAX)
+        if (!each.is_static() || each.detail.symbol < (is_unsigned(n.type) ? 0 : INT32_MIN) ||
+            each.detail.symbol > INT32_MAX)
             return id;
-    for (const extent& each : all) g.words.add(each.symbol);
+    for (const extent& each : all) g.words.add(each.detail.symbol);
     return add_literal(g, n.type, n.extents, all.size(), n.is_number);
 }
 

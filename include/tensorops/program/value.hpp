@@ -12,6 +12,16 @@ namespace detail {
 constexpr value value_of(const extent& number);
 /// Not constexpr, so that the compiler shows its name where there is no trace to hold a message.
 inline void a_value_cannot_decide_a_branch_use_where() {}
+
+struct value_state {
+    detail::graph* graph = nullptr;
+    int id = -1;
+    std::int64_t word = 0;
+    dtype type = dtype::i64;
+    // Constants that have not met a parameter share a graph of their own. g++ 12 destroys a temporary arm of `?:` twice
+    // in constant expressions, so library code chooses between values with `if`.
+    bool owns = false;
+};
 } // namespace detail
 
 /// A tensor inside a function: a handle to a node of the trace, or a C++ number that has not met one yet.
@@ -21,62 +31,57 @@ public:
     constexpr value() = default;
     template <element T>
     constexpr value(T number)
-        : word(detail::word_of(number)),
-          type(is_integer(dtype_of<T>) && dtype_of<T> != dtype::u64 ? dtype::i64 : dtype_of<T>) {
-        if (type == dtype::u64 && word >= 0) type = dtype::i64;
+        : detail{.word = detail::word_of(number),
+                 .type = is_integer(dtype_of<T>) && dtype_of<T> != dtype::u64 ? dtype::i64 : dtype_of<T>} {
+        if (detail.type == dtype::u64 && detail.word >= 0) detail.type = dtype::i64;
     }
     /// A number that may be known only at run time.
     template <std::same_as<tensorops::extent> Extent>
     constexpr value(const Extent& number) : value(detail::value_of(number)) {}
-    constexpr value(detail::graph* owner, int node) : graph(owner), id(node), owns(!owner->has_parameters) {
-        if (owns) ++graph->references;
+    constexpr value(detail::graph* owner, int node)
+        : detail{.graph = owner, .id = node, .owns = !owner->has_parameters} {
+        if (detail.owns) ++detail.graph->references;
     }
 
-    constexpr value(const value& other)
-        : graph(other.graph), id(other.id), word(other.word), type(other.type), owns(other.owns) {
-        if (owns) ++graph->references;
+    constexpr value(const value& other) : detail(other.detail) {
+        if (detail.owns) ++detail.graph->references;
     }
     constexpr value& operator=(const value& other) {
         if (this == &other) return *this;
-        if (other.owns) ++other.graph->references;
-        detail::graph* const released = owns ? graph : nullptr;
-        graph = other.graph, id = other.id, word = other.word, type = other.type, owns = other.owns;
+        if (other.detail.owns) ++other.detail.graph->references;
+        detail::graph* const released = detail.owns ? detail.graph : nullptr;
+        detail = other.detail;
         if (released != nullptr && --released->references == 0) delete released;
         return *this;
     }
     constexpr ~value() {
-        if (owns && --graph->references == 0) delete graph;
+        if (detail.owns && --detail.graph->references == 0) delete detail.graph;
     }
 
     constexpr tensorops::shape shape() const {
-        return id >= 0 ? graph->shape_of(id) : tensorops::shape(type, {}, nullptr, true);
+        return detail.id >= 0 ? detail.graph->shape_of(detail.id) : tensorops::shape(detail.type, {}, nullptr, true);
     }
     constexpr int rank() const { return shape().rank(); }
-    constexpr tensorops::dtype dtype() const { return shape().type; }
+    constexpr tensorops::dtype dtype() const { return shape().dtype(); }
     /// A negative axis counts from the end. The result converts to a C++ integer where it is static.
     constexpr tensorops::extent extent(std::int64_t axis) const {
-        if (id >= 0 && (axis < -rank() || axis >= rank()) && graph->failure.size == 0)
-            graph->failure << "extent: axis " << axis << " does not exist at rank " << rank();
+        if (detail.id >= 0 && (axis < -rank() || axis >= rank()) && detail.graph->failure.size == 0)
+            detail.graph->failure << "extent: axis " << axis << " does not exist at rank " << rank();
         return shape().extent(axis);
     }
 
     /// Only to say that `if` cannot branch on a value.
     template <std::same_as<bool> Bool>
     constexpr explicit operator Bool() const {
-        if (id < 0 || !graph->has_parameters)
+        if (detail.id < 0 || !detail.graph->has_parameters)
             detail::a_value_cannot_decide_a_branch_use_where();
-        else if (graph->failure.size == 0)
-            graph->failure << "a value is known only at run time, so `if` cannot branch on it; use where(c, a, b)";
+        else if (detail.graph->failure.size == 0)
+            detail.graph->failure
+                << "a value is known only at run time, so `if` cannot branch on it; use where(c, a, b)";
         return false;
     }
 
-    detail::graph* graph = nullptr;
-    int id = -1;
-    std::int64_t word = 0;
-    tensorops::dtype type = tensorops::dtype::i64;
-    // Constants that have not met a parameter share a graph of their own. g++ 12 destroys a temporary arm of `?:` twice
-    // in constant expressions, so library code chooses between values with `if`.
-    bool owns = false;
+    detail::value_state detail;
 };
 
 /// The inputs of a composite op, or any other list of values. It refers to them, so it must not outlive the call.
@@ -148,9 +153,9 @@ constexpr int import_node(graph& g, graph& from, int id) {
 
 /// The node of `g` that `v` stands for.
 constexpr int node_in(graph& g, const value& v) {
-    if (v.id >= 0) return v.graph == &g ? v.id : import_node(g, *v.graph, v.id);
-    g.words.add(v.word);
-    return add_literal(g, v.type, 0, 1, true);
+    if (v.detail.id >= 0) return v.detail.graph == &g ? v.detail.id : import_node(g, *v.detail.graph, v.detail.id);
+    g.words.add(v.detail.word);
+    return add_literal(g, v.detail.type, 0, 1, true);
 }
 
 /// A value that keeps alive the graph where `in` should meet: the function's own if any of them is in it.
@@ -158,7 +163,7 @@ constexpr value meeting_place(const value* in, int count, symbol_table* of_attri
     // nvcc cannot cast a null pointer to a derived class in a constant expression.
     graph* found = of_attributes == nullptr ? nullptr : static_cast<graph*>(of_attributes);
     for (int i = 0; i < count; ++i)
-        if (in[i].id >= 0 && (found == nullptr || !in[i].owns)) found = in[i].graph;
+        if (in[i].detail.id >= 0 && (found == nullptr || !in[i].detail.owns)) found = in[i].detail.graph;
     return {found != nullptr ? found : new graph, 0};
 }
 
@@ -166,8 +171,8 @@ constexpr value meeting_place(const value* in, int count, symbol_table* of_attri
 
 /// Labels an argument, so that plans print it as `@param:label`. `label` must be a string literal.
 constexpr value named(const value& x, const char* label) {
-    if (x.id >= 0 && x.graph->nodes[x.id].is == detail::role::param)
-        x.graph->arguments[x.graph->nodes[x.id].data.first].label = label;
+    if (x.detail.id >= 0 && x.detail.graph->nodes[x.detail.id].is == detail::role::param)
+        x.detail.graph->arguments[x.detail.graph->nodes[x.detail.id].data.first].label = label;
     return x;
 }
 

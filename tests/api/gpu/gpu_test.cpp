@@ -16,6 +16,7 @@ __global__ void number_and_double(to::fault_log log, to::view<float, 8> out) {
     using row = to::fragment<float, to::subwave<4>, 8, 2>;
     static_assert(row::items == 2 && row::run == 2 && std::is_same_v<row::scope, to::subwave<4>>);
     static_assert(to::thread::size() == 1 && to::block<64>::size() == 64 && to::wave::size() >= 32);
+    static_assert(to::block<64>::is_block && !to::wave::is_block && row::lives_in == to::memory::any);
     row numbers;
     for (int i = 0; i < row::items; ++i) {
         std::array<float, 1> own{static_cast<float>(numbers.column(i))};

@@ -88,10 +88,11 @@ const parser resize({"Resize", "Upsample"}, [](node_reader& n) -> terms {
         require(by_size || given.traced.is_static() || scale * 1024 == std::floor(scale * 1024), "the scale ", scale,
                 " needs a fixed extent; give one with --dim");
         // ONNX multiplies the extent by the scale in f32, which is exact for the scales that a dynamic one may have.
-        const length count = by_size ? sizes[k]
-                             : given.traced.is_static()
-                                 ? fixed(static_cast<std::int64_t>(static_cast<float>(given.traced.symbol) * scale))
-                                 : given * static_cast<std::int64_t>(scale * 1024) / 1024;
+        const length count =
+            by_size ? sizes[k]
+            : given.traced.is_static()
+                ? fixed(static_cast<std::int64_t>(static_cast<float>(given.traced.detail.symbol) * scale))
+                : given * static_cast<std::int64_t>(scale * 1024) / 1024;
         const term places = by_size
                                 ? source_places(rule, given, count, real_of(count), real_of(given))
                                 : source_places(rule, given, count, number(to::dtype::f64, scale), real_of(fixed(1)));

@@ -76,7 +76,7 @@ const parser tile({"Tile"}, [](node_reader& n) -> terms {
 const parser blocks({"DepthToSpace", "SpaceToDepth"}, [](node_reader& n) -> terms {
     require(rank_of(n[0]) == 4, "the input must have rank 4");
     const length block = fixed(n.get<std::int64_t>("blocksize"));
-    require(block.traced.symbol > 0, "the blocksize must be positive");
+    require(block.traced.detail.symbol > 0, "the blocksize must be positive");
     const bool depth_last = n.choice("mode", {"DCR", "CRD"}) == "DCR";
     const lengths in = n.extents(n[0]);
     if (n.is("SpaceToDepth")) {

@@ -15,12 +15,14 @@ struct sweep {
 
 // The library's min and max take no two plain numbers.
 length larger(const length& a, const length& b) {
-    return a.traced.is_static() && b.traced.is_static() ? fixed(std::max(a.traced.symbol, b.traced.symbol))
-                                                        : TO(max, a, b);
+    return a.traced.is_static() && b.traced.is_static()
+               ? fixed(std::max(a.traced.detail.symbol, b.traced.detail.symbol))
+               : TO(max, a, b);
 }
 length smaller(const length& a, const length& b) {
-    return a.traced.is_static() && b.traced.is_static() ? fixed(std::min(a.traced.symbol, b.traced.symbol))
-                                                        : TO(min, a, b);
+    return a.traced.is_static() && b.traced.is_static()
+               ? fixed(std::min(a.traced.detail.symbol, b.traced.detail.symbol))
+               : TO(min, a, b);
 }
 
 integers per_axis(node_reader& n, const char* name, std::size_t count, std::int64_t lowest) {
@@ -109,7 +111,7 @@ const parser convolution({"Conv"}, [](node_reader& n) -> terms {
     integers kernel;
     for (const length& each : n.extents(weights, 2)) {
         require(each.traced.is_static(), "the kernel's extents must be known at compile time");
-        kernel.push_back(each.traced.symbol);
+        kernel.push_back(each.traced.detail.symbol);
     }
     require(n.get("kernel_shape", kernel) == kernel, "kernel_shape differs from the shape of the weights");
     const std::vector<sweep> sweeps = read_sweeps(n, kernel);
