@@ -45,9 +45,25 @@ struct call {
         return any;
     }();
 
-    std::int64_t facts[result_strides(Traced::graph, output_count) + 1];
+    static constexpr int fact_count = result_strides(Traced::graph, output_count) + 1;
+
+    std::int64_t facts[fact_count];
     slot inputs[input_count + 1];
     void* outputs[output_count];
+
+    // These go one member at a time. For the whole, g++ calls memset or memcpy, and then keeps it all in memory.
+    TENSOROPS_INLINE constexpr call() {
+        for_each_index<fact_count>([&]<int I>() __attribute__((always_inline)) { facts[I] = 0; });
+        for_each_index<input_count + 1>([&]<int I>() __attribute__((always_inline)) { inputs[I].pointer = nullptr; });
+        for_each_index<output_count>([&]<int I>() __attribute__((always_inline)) { outputs[I] = nullptr; });
+    }
+    TENSOROPS_INLINE constexpr call(const call& other) {
+        for_each_index<fact_count>([&]<int I>() __attribute__((always_inline)) { facts[I] = other.facts[I]; });
+        for_each_index<input_count + 1>(
+            [&]<int I>() __attribute__((always_inline)) { inputs[I].pointer = other.inputs[I].pointer; });
+        for_each_index<output_count>([&]<int I>() __attribute__((always_inline)) { outputs[I] = other.outputs[I]; });
+    }
+    call& operator=(const call&) = default;
 
     template <class... Arguments>
     TENSOROPS_INLINE constexpr void set_inputs(const Arguments&... all) {
@@ -72,7 +88,7 @@ struct call {
     TENSOROPS_INLINE constexpr bool infer() {
         if constexpr (reads_elements) read_elements(std::make_integer_sequence<int, input_count>{});
         using rules = formula_for<shape_rules>;
-        std::int64_t found[rules::size + 1]{};
+        std::int64_t found[rules::size + 1];
         rules::evaluate(facts, found);
         constexpr int guards = Traced::graph.guards.size;
         constexpr int first = end_of_arguments(Traced::graph);
@@ -92,7 +108,8 @@ struct call {
 
     template <class Lowered>
     TENSOROPS_INLINE constexpr typename Lowered::type::binding bind(void* workspace) const {
-        return bind<Lowered>(workspace, std::make_integer_sequence<int, Lowered::type::slots::size>{});
+        return bind<Lowered>(workspace, std::make_integer_sequence<int, Lowered::type::loops.values>{},
+                             std::make_integer_sequence<int, Lowered::type::slots::size>{});
     }
 
 private:
@@ -139,8 +156,10 @@ private:
         constexpr argument a = Traced::graph.arguments[Number];
         if constexpr (a.is == layout::number) {
             const auto number = static_cast<element_of<a.type>>(x);
-            inputs[Number] = {};
-            __builtin_memcpy(inputs[Number].bytes, &number, sizeof number);
+            // Written whole, since a load that is wider than the store before it stalls.
+            std::uint64_t word = 0;
+            __builtin_memcpy(&word, &number, sizeof number);
+            inputs[Number].pointer = __builtin_bit_cast(void*, word);
         } else {
             for (int k = 0; k < a.rank; ++k) facts[a.facts + k] = x.extent(k);
             if constexpr (a.is == layout::strided)
@@ -181,7 +200,7 @@ private:
     TENSOROPS_INLINE constexpr slot slot_for([[maybe_unused]] void* workspace,
                                              [[maybe_unused]] std::int64_t offset) const {
         if constexpr (Is == place::argument)
-            return inputs[Index];
+            return slot{inputs[Index].pointer};
         else if constexpr (Is == place::output)
             return slot{outputs[Index]};
         else
@@ -189,17 +208,16 @@ private:
                                                                        : nullptr};
     }
 
-    template <class Lowered, int... Slot>
+    template <class Lowered, int... Value, int... Slot>
     TENSOROPS_INLINE constexpr typename Lowered::type::binding
-    bind(void* workspace, std::integer_sequence<int, Slot...> /*slots*/) const {
-        constexpr int count = Lowered::type::loops.values;
-        std::int64_t found[Lowered::setup::size]{};
+    bind(void* workspace, std::integer_sequence<int, Value...> /*values*/,
+         std::integer_sequence<int, Slot...> /*slots*/) const {
+        constexpr int count = sizeof...(Value);
+        std::int64_t found[Lowered::setup::size];
         Lowered::setup::evaluate(facts, found);
-        typename Lowered::type::binding b{
-            {},
+        return {
+            {found[Value]...},
             {slot_for<Lowered::buffer_in(Slot).is, Lowered::buffer_in(Slot).index>(workspace, found[count + Slot])...}};
-        for (int i = 0; i < count; ++i) b.values[i] = found[i];
-        return b;
     }
 };
 

@@ -48,11 +48,18 @@ struct launcher {
         for_each_index<count>([&]<int I>() __attribute__((always_inline)) {
             const region r = region_of<I>(c);
             spans[I] = span_of_bytes(r);
-            doubtful |= r.element_size != 0 && (r.data == nullptr || (I >= inputs && r.strides != nullptr));
-            for (int other = 0; I >= inputs && other < I; ++other) doubtful |= spans[I].meets(spans[other]);
+            if constexpr (has_region<I>)
+                doubtful = doubtful || r.data == nullptr || (I >= inputs && r.strides != nullptr);
+            if constexpr (I >= inputs)
+                for_each_index<I>([&]<int Other>() __attribute__((always_inline)) {
+                    if constexpr (has_region<Other>) doubtful = doubtful || spans[I].may_meet(spans[Other]);
+                });
         });
-        bool copied[inputs + 1];
-        return doubtful ? check_closely(c, copied) : 0;
+        if (doubtful) [[unlikely]] {
+            bool copied[inputs + 1];
+            return check_closely(c, copied);
+        }
+        return 0;
     }
 
     static TENSOROPS_INLINE std::int64_t bytes_needed([[maybe_unused]] const Executor& executor, const call_type& c) {
@@ -68,7 +75,10 @@ struct launcher {
     static TENSOROPS_INLINE void run(const Executor& executor, call_type c, void* workspace,
                                      std::int64_t copied_bytes) {
         if (copied_bytes != 0) {
-            c = with_copies(executor, c, static_cast<char*>(workspace));
+            call_type moved = c;
+            copy_inputs(executor, moved, static_cast<char*>(workspace));
+            for_each_index<call_type::input_count>(
+                [&]<int I>() __attribute__((always_inline)) { c.inputs[I].pointer = moved.inputs[I].pointer; });
             workspace = static_cast<char*>(workspace) + copied_bytes;
         }
         if constexpr (borrows<Executor>)
@@ -90,17 +100,21 @@ struct launcher {
     }
 
 private:
-    /// What has no memory that a stage reads is a region of no bytes.
+    /// Whether an argument, or after those an output, has memory that a stage touches.
     template <int I>
-    static TENSOROPS_INLINE region region_of(const call_type& c) {
-        if constexpr (I < call_type::input_count) {
+    static constexpr bool has_region =
+        I >= call_type::input_count ||
+        (traced::graph.arguments[I].is != layout::number && traced::graph.arguments[I].is != layout::outline &&
+         Scheduled::schedule.reads[I].stage != INT32_MAX);
+
+    template <int I>
+    static TENSOROPS_INLINE region region_of([[maybe_unused]] const call_type& c) {
+        if constexpr (!has_region<I>) {
+            return {};
+        } else if constexpr (I < call_type::input_count) {
             constexpr argument a = traced::graph.arguments[I];
-            if constexpr (a.is == layout::number || a.is == layout::outline ||
-                          Scheduled::schedule.reads[I].stage == INT32_MAX)
-                return {};
-            else
-                return {c.inputs[I].pointer, size_of(a.type), a.rank, c.facts + a.facts,
-                        a.is == layout::strided ? c.facts + a.first_stride() : nullptr};
+            return {c.inputs[I].pointer, size_of(a.type), a.rank, c.facts + a.facts,
+                    a.is == layout::strided ? c.facts + a.first_stride() : nullptr};
         } else {
             constexpr int o = I - call_type::input_count;
             constexpr output out = Program::outputs::at[o];
@@ -122,7 +136,7 @@ private:
                              copied);
     }
 
-    static __attribute__((noinline)) call_type with_copies(const Executor& executor, call_type c, char* room) {
+    static __attribute__((noinline)) void copy_inputs(const Executor executor, call_type& c, char* room) {
         bool copied[call_type::input_count + 1]{};
         check_closely(c, copied);
         region regions[call_type::input_count + 1];
@@ -136,7 +150,6 @@ private:
             c.inputs[i].pointer = room + span.first % 64 + below;
             room += room_for(span);
         }
-        return c;
     }
 
     /// A copy, so that the rest of the schedule stays out of the binary.

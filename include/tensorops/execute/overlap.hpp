@@ -46,6 +46,10 @@ struct span_of_bytes {
     }
     bool empty() const { return first == last; }
     bool meets(const span_of_bytes& other) const { return first < other.last && other.first < last; }
+    /// `meets` in one comparison, except that it may also be true where a span is empty.
+    TENSOROPS_INLINE bool may_meet(const span_of_bytes& other) const {
+        return last - 1 - other.first < (last - first) + (other.last - other.first) - 1;
+    }
 };
 
 /// Whether the sum of step[i] * x[i], with each x[i] from 0 to count[i], can land in a range. The problem is hard in

@@ -20,6 +20,28 @@ TENSOROPS_INLINE call<Traced> make_call(Out& out, const Arguments&... arguments)
     return c;
 }
 
+template <class Program, class Executor, class Out, class... Arguments>
+TENSOROPS_INLINE void launch_into(const Executor& executor, Out& out, const Arguments&... arguments) {
+    launch<Program>(backend<Executor>::resolve(executor), make_call<typename Program::traced>(out, arguments...));
+}
+template <class Program, class Executor, class Out, class... Arguments>
+void launch_apart(const Executor& executor, Out& out, const Arguments&... arguments) {
+    launch_into<Program>(executor, out, arguments...);
+}
+
+/// Whether a call is so little work, whatever its arguments, that it belongs in its caller's code.
+template <class Program>
+inline constexpr bool is_brief = [] {
+    const graph_view& g = Program::traced::graph;
+    bool brief = Program::preferred::stage_count == 1 && g.nodes.size <= 32;
+    for (const argument& a : g.arguments) {
+        std::int64_t size = 1;
+        for (int k = 0; k < a.rank; ++k) size = saturating_multiply(size, a.dims[k].max);
+        brief = brief && size <= 1024;
+    }
+    return brief;
+}();
+
 /// The dims go through plain integers. nvcc spells a type for the host compiler as it was first written, and cannot
 /// spell a `dim` that was computed from a trace.
 template <class Executor, dtype Type, std::int64_t... Min, std::int64_t... Max>
@@ -71,14 +93,16 @@ auto run(const Executor& executor, F /*f*/, const Arguments&... arguments) {
 
 /// Runs `f` on the arguments and writes to `out`: a tensor or view, or a tuple of them. An output may be an input.
 template <detail::launches Executor, class F, class Out, class... Arguments>
-void run_into(const Executor& executor, F /*f*/, Out&& out, const Arguments&... arguments) {
+TENSOROPS_INLINE void run_into(const Executor& executor, F /*f*/, Out&& out, const Arguments&... arguments) {
     using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::output_types<Out>, Arguments...>;
     if constexpr (check::failure.size != 0) {
         decltype(detail::error_of<check>()){};
     } else {
         using program = typename check::program_type;
-        detail::launch<program>(detail::backend<Executor>::resolve(executor),
-                                detail::make_call<typename program::traced>(out, arguments...));
+        if constexpr (detail::is_brief<program>)
+            detail::launch_into<program>(executor, out, arguments...);
+        else
+            detail::launch_apart<program>(executor, out, arguments...);
     }
 }
 

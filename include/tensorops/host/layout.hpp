@@ -54,6 +54,8 @@ struct host_layout {
     }();
     static constexpr bool rereads = element_sweeps > 1;
 
+    static constexpr bool has_short_rows = Stage::dims::at[column].min < 4 * simd_lanes;
+
     static constexpr bool is_costly = [] {
         bool any = false;
         for (const step_data& step : Stage::steps::all())
@@ -67,19 +69,26 @@ struct host_layout {
         return operand.is == operand_data::tag::load && (reach == reach_by::direct || reach == reach_by::loose) &&
                (row < 0 || (operand.moves >> larger(row, 0) & 1) != 0 || Stage::dims::at[larger(row, 0)].max == 1);
     }
+    static constexpr bool is_bulk_store(const operand_data& operand) {
+        return operand.is == operand_data::tag::store && (loops.reduced == 0 || operand.moves >> loops.kept != 0);
+    }
     /// The bytes that are read and written for each element of the loops.
     static constexpr std::int64_t element_bytes = [] {
         std::int64_t bytes = 0;
         for (const operand_data& operand : Stage::operands::all())
-            if (is_bulk(operand) ||
-                (operand.is == operand_data::tag::store && (loops.reduced == 0 || operand.moves >> loops.kept != 0)))
-                bytes += size_of(operand.type);
+            if (is_bulk(operand) || is_bulk_store(operand)) bytes += size_of(operand.type);
         return larger<std::int64_t>(bytes, 1);
     }();
     static constexpr std::int64_t most_elements = [] {
         std::int64_t product = 1;
         for (int k = 0; k < Stage::rank; ++k) product = saturating_multiply(product, Stage::dims::at[k].max);
         return product;
+    }();
+
+    static constexpr bool is_static = [] {
+        bool all = true;
+        for (int k = 0; k < Stage::rank; ++k) all = all && Stage::dims::at[k].is_static();
+        return all;
     }();
 
     /// Past L2, inputs are prefetched. Past the last-level cache, stores bypass the caches.
@@ -113,14 +122,24 @@ struct tile_entry {
     std::int64_t pitch;
 };
 
-template <int Entries>
-struct tile {
+/// What a tile is, besides its entries.
+struct tile_frame {
     std::int64_t rows, columns;
-    std::int64_t first_index; // of the tile among the elements that are reduced; when finishing, their count
-    bool prefetches;
-    bool streams; // a sweep may stream only whole cache lines
+    std::int64_t first_index;       // of the tile among the elements that are reduced; when finishing, their count
+    traffic use;                    // a sweep may stream only whole cache lines
+    std::int64_t block_rows = rows; // from a row to the same row of the next tile
+    std::int64_t first_column = 0;  // where a sweep that can stream starts each row
+};
+
+template <int Entries>
+struct tile : tile_frame {
     tile_entry at[Entries];
-    std::int64_t first_column = 0; // where a sweep that can stream starts each row
+
+    TENSOROPS_INLINE tile(std::int64_t height, std::int64_t width, traffic with = {}, std::int64_t index = 0)
+        : tile_frame{height, width, index, with} {
+        // One at a time, or g++ calls memset.
+        for_each_index<Entries>([&]<int I>() __attribute__((always_inline)) { at[I].data = nullptr, at[I].pitch = 0; });
+    }
 };
 
 } // namespace TENSOROPS_ABI

@@ -107,24 +107,30 @@ public:
         const std::int64_t elements = loop_product<Stage, 0, Stage::rank>(b);
         if (elements == 0) return;
         // A small call is one tile, and should cost little more than its loop.
-        if constexpr (Stage::rank <= 2 && !has(reach_by::irregular)) {
+        if constexpr (Stage::rank <= 2 && !has(reach_by::irregular) &&
+                      (!layout::is_static || layout::most_elements <= elements_per_thread)) {
             if (elements <= elements_per_thread && !stages_operands<Stage>(b)) {
-                tile<layout::entries> t{Stage::rank == 1 ? 1 : loop_extent<Stage, 0>(b),
-                                        loop_extent<Stage, column>(b),
-                                        0,
-                                        false,
-                                        false,
-                                        {}};
+                tile<layout::entries> t(Stage::rank == 1 ? 1 : loop_extent<Stage, 0>(b), loop_extent<Stage, column>(b));
                 return tile_runner<Stage, 0>::run_unstaged(b, t);
             }
         }
         if constexpr (Stage::rank > 2 || has(reach_by::irregular) || has(reach_by::loose) ||
                       layout::most_elements > elements_per_thread)
-            run_tiles(available, b, elements);
+            run_tiles(available, copy_of(b), elements);
     }
 
 private:
-    static __attribute__((noinline)) void run_tiles(int available, binding b, std::int64_t elements) {
+    /// One member at a time, or g++ would put the original in memory for small calls too.
+    static TENSOROPS_INLINE binding copy_of(const binding& b) {
+        binding copy;
+        for_each_index<Stage::loops.values>([&]<int I>()
+                                                __attribute__((always_inline)) { copy.values[I] = b.values[I]; });
+        for_each_index<Stage::slots::size>(
+            [&]<int I>() __attribute__((always_inline)) { copy.slots[I].pointer = b.slots[I].pointer; });
+        return copy;
+    }
+
+    static __attribute__((noinline)) void run_tiles(int available, binding&& b, std::int64_t elements) {
         rearrange(b);
         const traffic use = layout::traffic_of(elements);
         const std::int64_t columns = b.values[column];
@@ -138,7 +144,7 @@ private:
         if (tiles.rows > 8) tiles.rows -= tiles.rows % (tiles.rows < 16 ? 8 : 16);
         for_each_tile<Stage>(b, threads_for(available, elements), tiles,
                              [&](const loop_index<Stage>& index, std::int64_t rows, std::int64_t width) {
-                                 tile<layout::entries> t{rows, width, 0, use.prefetches, use.streams, {}};
+                                 tile<layout::entries> t(rows, width, use);
                                  tile_runner<Stage, 0>::run(b, index, t);
                              });
     }

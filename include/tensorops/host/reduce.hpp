@@ -42,7 +42,9 @@ class reduction_nest {
                 layout::capacity);
     /// Kept values up to this size are on the stack.
     static constexpr std::int64_t stack_bytes = kept_bytes == 0 ? 64 : 32768;
-    static constexpr int max_parts = 32;
+    /// From memory, small blocks keep reading and arithmetic going at once.
+    static constexpr std::int64_t streamed_block = smaller<std::int64_t>(16384 / layout::element_bytes, 4096);
+    static constexpr unsigned max_parts = 32;
 
     template <int R>
     struct total {
@@ -75,24 +77,39 @@ class reduction_nest {
             if constexpr (by_rows) {
                 // A lane adds at most a few hundred elements in a row, which keeps a sum accurate.
                 piece = smaller<std::int64_t>(length, staged ? layout::capacity : 1024 * simd_lanes);
-                block = (rereads ? 4096 : 16384) / all;
+                block = (!rereads ? 16384 : use.prefetches ? streamed_block : 4096) / all;
                 if (staged) block = smaller(block, layout::capacity / piece);
-                if (block > 16) block -= block % 16;
+                if (block > 8) block -= block % 8;
             } else {
                 block = rereads ? larger<std::int64_t>(32768 / all / 64 * 64, 64) : max_groups;
                 if (staged) block = smaller<std::int64_t>(block, 128);
             }
             block = larger<std::int64_t>(smaller(smaller<std::int64_t>(block, max_groups), groups), 1);
             if constexpr (!by_rows)
-                piece = staged ? smaller<std::int64_t>(layout::capacity / block, max_tile_rows) : 512;
+                piece = staged ? smaller<std::int64_t>(layout::capacity / block, max_tile_rows)
+                               : larger<std::int64_t>(smaller<std::int64_t>(32768 / block, 2048), 512);
             blocks_along = divide_up(groups, block), blocks = blocks_along * loop_product<Stage, 0, group_loop>(b);
             pieces_along = length <= piece ? 1 : divide_up(length, piece);
             pieces = elements == 0 ? 0 : pieces_along * loop_product<Stage, Stage::loops.kept, last_loop>(b);
-            kept_size = saturating_add(saturating_multiply(saturating_multiply(block, elements), kept_bytes),
+            kept_size = saturating_add(saturating_multiply(saturating_multiply(block, kept_length()), kept_bytes),
                                        64 * swept::cells::size + 63) /
                         64 * 64;
             threads = threads_for(available, loop_product<Stage, 0, Stage::rank>(b));
             shares_pieces = threads > 1 && blocks % threads != 0 && blocks < 4 * threads && pieces >= 2 * threads;
+        }
+
+        /// Kept rows start on whole vectors.
+        std::int64_t kept_length() const {
+            return by_rows ? saturating_add(elements, simd_lanes - 1) / simd_lanes * simd_lanes : elements;
+        }
+
+        /// How many subtrees of pieces the threads share: one each, or where that is no power of two, enough to even
+        /// out.
+        int parts() const {
+            const auto wanted =
+                static_cast<unsigned>(std::has_single_bit(static_cast<unsigned>(threads)) ? threads : 8 * threads);
+            return static_cast<int>(
+                std::bit_floor(static_cast<unsigned>(smaller<std::int64_t>(pieces, smaller(wanted, max_parts)))));
         }
     };
 
@@ -117,15 +134,16 @@ class reduction_nest {
                                           [[maybe_unused]] totals* results) {
         constexpr bool over_elements = swept::sweeps::at[Number].over_elements;
         loop_index<Stage> index = s.index;
-        tile_type t{1, s.count, s.cut.elements, false, false, {}};
+        tile_type t(1, s.count, {}, s.cut.elements);
         if constexpr (over_elements) {
             const std::int64_t length = loop_extent<Stage, last_loop>(s.b);
             const std::int64_t outer = Stage::loops.reduced == 1 ? 0 : piece / s.cut.pieces_along;
             index.template unflatten<Stage::loops.kept, last_loop>(s.b, outer);
             index.at[last_loop] = (piece - outer * s.cut.pieces_along) * s.cut.piece;
             const std::int64_t size = smaller(s.cut.piece, length - index.at[last_loop]);
-            t = {by_rows ? s.count : size, by_rows ? size : s.count, outer * length + index.at[last_loop],
-                 s.cut.use.prefetches,     s.cut.use.streams,        {}};
+            t.rows = by_rows ? s.count : size, t.columns = by_rows ? size : s.count;
+            t.first_index = outer * length + index.at[last_loop];
+            t.use = s.cut.use, t.block_rows = t.rows;
         }
         for_each_index<swept::cells::size>([&]<int C>() __attribute__((always_inline)) {
             constexpr cell_data c = swept::cells::at[C];
@@ -171,8 +189,7 @@ class reduction_nest {
     /// `sweep_pieces`, with the subtrees below a power-of-two depth given to threads.
     static __attribute__((noinline)) void share_pieces(const block_state& s, totals& results, totals* others,
                                                        sweep_function sweep, combine_function join) {
-        const auto parts = static_cast<int>(
-            std::bit_floor(static_cast<std::uint64_t>(smaller<std::int64_t>(s.cut.pieces, max_parts))));
+        const int parts = s.cut.parts();
         auto part = [&](std::int64_t i) -> totals& { return i == 0 ? results : others[i - 1]; };
         share_out(s.cut.threads, parts, [&](int /*share*/, std::int64_t first_part, std::int64_t last_part) {
             for (std::int64_t i = first_part; i < last_part; ++i) {
@@ -215,10 +232,11 @@ class reduction_nest {
         for_each_index<swept::cells::size>([&]<int C>() {
             constexpr cell_data c = swept::cells::at[C];
             constexpr std::int64_t size = size_of(c.type);
-            s.cells[C] = {next[c.per_element], c.per_element ? size * (by_rows ? cut.elements : cut.block)
+            s.cells[C] = {next[c.per_element], c.per_element ? size * (by_rows ? cut.kept_length() : cut.block)
                                                : by_rows     ? size
                                                              : 0};
-            next[c.per_element] += c.per_element ? (size * cut.elements * cut.block + 63) / 64 * 64 : size * max_groups;
+            next[c.per_element] +=
+                c.per_element ? (size * cut.kept_length() * cut.block + 63) / 64 * 64 : size * max_groups;
         });
         auto* spare = reinterpret_cast<totals*>(cut.shares_pieces ? scratch + heap_bytes(cut) : nullptr);
         for (std::int64_t i = first; i < last; ++i) {
@@ -240,7 +258,7 @@ public:
 
     static __attribute__((noinline)) std::int64_t scratch_bytes(int available, const binding& b) {
         const cuts cut(available, b);
-        if (cut.shares_pieces) return saturating_add(heap_bytes(cut), (max_parts - 1) * std::int64_t{sizeof(totals)});
+        if (cut.shares_pieces) return saturating_add(heap_bytes(cut), (cut.parts() - 1) * std::int64_t{sizeof(totals)});
         return saturating_multiply(heap_bytes(cut), smaller<std::int64_t>(cut.threads, cut.blocks));
     }
 

@@ -55,6 +55,9 @@ public:
     static constexpr int column = data.over_elements ? layout::column : Stage::loops.kept - 1;
     static constexpr int row = data.over_elements ? layout::row : -1;
 
+    /// Whether calling it would be much of the work, on a small tile.
+    static constexpr bool is_short = code::order.count[2] <= 10 && !layout::is_costly;
+
     static constexpr bool can_stream =
         data.over_elements && data.pass == 0 && Stage::loops.kernel < 0 && layout::can_exceed(layout::stream_bytes);
 
@@ -71,10 +74,9 @@ public:
     /// and fetch the next block, so that memory is busy while they compute. A sweep that does little but load is
     /// quickest when left to the hardware.
     static constexpr bool prefetches(int operand) {
-        if (!data.over_elements || !layout::can_exceed(layout::prefetch_bytes) ||
-            !layout::is_bulk(Stage::operands::at[operand]))
-            return false;
-        if (layout::reduces_columns) return false;
+        if (!data.over_elements || !layout::can_exceed(layout::prefetch_bytes) || layout::reduces_columns) return false;
+
+        if (!layout::is_bulk(Stage::operands::at[operand])) return false;
         if (!layout::rereads) return layout::is_costly && uses(operand);
         int earlier = 0;
         for (int i = 0; i < operand; ++i) earlier += layout::is_bulk(Stage::operands::at[i]) ? 1 : 0;
@@ -163,13 +165,7 @@ private:
         TENSOROPS_INLINE void write(int entry, const V (&x)[Width], bool streams) const {
             S* to = reinterpret_cast<S*>(at.rows[entry]) + at.c;
             if (is_partial()) return detail::store(to, x[0], at.count);
-            if (streams) {
-#pragma GCC unroll 4
-                for (int u = 0; u < Width; ++u) detail::stream(to + u * simd_lanes, x[u]);
-            } else {
-#pragma GCC unroll 4
-                for (int u = 0; u < Width; ++u) detail::store(to + u * simd_lanes, x[u]);
-            }
+            store_each(to, x, streams, std::make_integer_sequence<int, Width>{});
         }
 
         template <int Operand, int Width, class V>
@@ -185,7 +181,7 @@ private:
         template <int Operand, class V, int Width>
         TENSOROPS_INLINE void store(const V (&x)[Width]) const {
             using S = element_of<Stage::operands::at[Operand].type>;
-            write<S>(Operand, x, !Partial && can_stream && at.t.streams);
+            write<S>(Operand, x, !Partial && can_stream && at.t.use.streams);
         }
         template <int Cell, class V, int Width>
         TENSOROPS_INLINE void save(const V (&x)[Width]) const {
@@ -221,7 +217,7 @@ private:
     template <int Level, int Width, bool Partial>
     static TENSOROPS_INLINE void step(registers& r, cursor& at) {
         if constexpr (Level == 2 && !Partial)
-            if (at.t.prefetches) prefetch<Width>(at);
+            if (at.t.use.prefetches) prefetch<Width>(at);
         machine<Partial> m{{}, at};
         code::template level<Level>::template run<Width>(r, m);
     }
@@ -231,7 +227,8 @@ private:
         for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
             if constexpr (prefetches(I)) {
                 constexpr std::int64_t size = size_of(Stage::operands::at[I].type);
-                const std::int64_t ahead = layout::rereads ? at.t.rows * at.t.at[I].pitch : 2048;
+
+                const std::int64_t ahead = layout::rereads ? at.t.block_rows * at.t.at[I].pitch : 2048;
                 // As an integer, because it may lie past the end.
                 const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(at.rows[I]) + at.c * size + ahead;
                 for (int byte = 0; byte < Width * simd_lanes * size; byte += 64) prefetch_line(first + byte);
@@ -261,8 +258,11 @@ private:
                     after_unrolled();
                 }
             }
+            at.c = unrolled;
+            if constexpr (width == 4 && accumulates && !folds)
+                if (whole - unrolled >= 2 * simd_lanes) body.template operator()<2, false>(), at.c += 2 * simd_lanes;
 #pragma GCC unroll 1
-            for (at.c = unrolled; at.c != whole; at.c += simd_lanes) body.template operator()<1, false>();
+            for (; at.c != whole; at.c += simd_lanes) body.template operator()<1, false>();
             at.c = whole, at.count = static_cast<int>(columns - whole);
             if (at.count != 0) body.template operator()<1, true>();
         }
@@ -283,6 +283,28 @@ private:
             });
     }
 
+    /// Calls `each(i, run)` on each row, where `run()` does its columns. Rows that are a few whole vectors have a loop
+    /// of their own, since choosing among the loops across a row would take as long as the work.
+    template <class Each>
+    static TENSOROPS_INLINE void for_each_row(registers& r, cursor& at, Each each) {
+        const std::int64_t columns = at.t.columns;
+        if constexpr (width == 4 && row >= 0 && layout::has_short_rows) {
+            if (columns < width * simd_lanes && columns % simd_lanes == 0 && (!can_stream || at.t.first_column == 0)) {
+                for (std::int64_t i = 0; i < at.t.rows; ++i) {
+                    each(i, [&]() __attribute__((always_inline)) {
+                        step<1, 1, false>(r, at);
+                        at.c = 0, step<2, 1, false>(r, at);
+                        if (columns > simd_lanes) at.c = simd_lanes, step<2, 1, false>(r, at);
+                        if (columns > 2 * simd_lanes) at.c = 2 * simd_lanes, step<2, 1, false>(r, at);
+                    });
+                }
+                return;
+            }
+        }
+        for (std::int64_t i = 0; i < (row < 0 ? 1 : at.t.rows); ++i)
+            each(i, [&]() __attribute__((always_inline)) { run_row(r, at); });
+    }
+
     template <int Width>
     static TENSOROPS_INLINE void reset(cursor& at) {
         for_each_total([&]<int R>() __attribute__((always_inline)) {
@@ -294,13 +316,13 @@ private:
 
     /// Each row has its own accumulator. They are then folded `simd_lanes` rows at a time, which shares the shuffles.
     static TENSOROPS_INLINE void reduce_rows(registers& r, cursor& at) {
-        for (std::int64_t i = 0; i < at.t.rows; ++i) {
+        for_each_row(r, at, [&](std::int64_t i, auto run) __attribute__((always_inline)) {
             at.seek(i);
             reset<width>(at);
-            run_row(r, at);
+            run();
             for_each_total([&]<int R>()
                                __attribute__((always_inline)) { results_of<R>(at.t)[i] = total_of<R>(at.running)[0]; });
-        }
+        });
         for_each_total(
             [&]<int R>() __attribute__((always_inline)) { fold_rows<reducer_at<R>>(results_of<R>(at.t), at.t.rows); });
     }
@@ -332,9 +354,12 @@ private:
 
 public:
     /// The tile has at least one row and one column.
-    static __attribute__((noinline, flatten)) void run(const tile_type& given) {
-        // A copy, so that stores cannot be taken to change it.
-        const tile_type t = given;
+    static __attribute__((noinline, flatten)) void run(const tile_frame& t) {
+        run_here(static_cast<const tile_type&>(t));
+    }
+
+    /// For a caller that knows the tile's extents at compile time. A copy, so that stores cannot be taken to change it.
+    static TENSOROPS_INLINE __attribute__((flatten)) void run_here(const tile_type t) {
         cursor at(t);
         registers r;
         at.seek(0);
@@ -344,10 +369,7 @@ public:
         } else if constexpr (accumulates) {
             reduce_columns(r, at);
         } else {
-            for (std::int64_t i = 0; i < (row < 0 ? 1 : t.rows); ++i) {
-                at.seek(i);
-                run_row(r, at);
-            }
+            for_each_row(r, at, [&](std::int64_t i, auto run) __attribute__((always_inline)) { at.seek(i), run(); });
         }
     }
 };

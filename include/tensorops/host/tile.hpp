@@ -3,6 +3,7 @@
 
 #include <tensorops/host/copy.hpp>
 #include <tensorops/host/ramp.hpp>
+#include <tensorops/host/streaming.hpp>
 #include <tensorops/host/sweep.hpp>
 
 namespace tensorops::detail {
@@ -182,19 +183,22 @@ public:
             if constexpr (sweep_type::uses(I)) point_at<I>(t, plane_of<I>(b, {}));
         });
         join_rows(t);
-        sweep_type::run(t);
+        if constexpr (host_layout<Stage>::is_static || sweep_type::is_short)
+            sweep_type::run_here(t);
+        else
+            sweep_type::run(t);
     }
 
     static TENSOROPS_INLINE void run(const typename Stage::binding& b, const loop_index<Stage>& index, tile_type& t) {
         all_staging<std::make_integer_sequence<int, Stage::operands::size>> buffers;
         const std::int64_t rows = t.rows;
         const std::int64_t columns = t.columns;
-        const bool prefetches = t.prefetches;
+        const bool prefetches = t.use.prefetches;
         if constexpr (only_copies) {
             // Where the rows are written in order anyway, a buffer between would gain nothing.
             const auto to = plane_of<1>(b, index);
             const auto from = plane_of<0>(b, index);
-            if (!t.streams && to.row_stride == columns && from.column_stride != 1)
+            if (!t.use.streams && to.row_stride == columns && from.column_stride != 1)
                 return copy_plane(to, {from.data, from.row_stride, from.column_stride}, rows, columns, prefetches);
         }
         for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
@@ -211,11 +215,11 @@ public:
                         const bool repeats = p.row_stride == 0 && !is_store<I>;
                         const decltype(p) dense{held.elements, repeats ? 0 : columns, 1};
                         if constexpr (is_store<I>)
-                            t.streams = false;
+                            t.use.streams = false;
                         else
                             copy_plane(dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : rows, columns,
                                        prefetches);
-                        if (!repeats) t.prefetches = false;
+                        if (!repeats) t.use.prefetches = false;
                         p = dense;
                     }
                 }
@@ -225,7 +229,7 @@ public:
         join_rows(t);
 
         if constexpr (sweep_type::can_stream)
-            t.streams ? run_streaming(t) : sweep_type::run(t);
+            t.use.streams ? run_streaming(t) : sweep_type::run(t);
         else
             sweep_type::run(t);
         for_each_store([&]<int I>() __attribute__((always_inline)) {
@@ -238,43 +242,18 @@ public:
     }
 
 private:
-    /// Only whole cache lines are streamed: a line that is written both ways goes to memory twice, and stalls. So a
-    /// long row that is not aligned is run in three parts, and a short one is not streamed.
     static TENSOROPS_INLINE void run_streaming(tile_type& t) {
-        auto misalignment = [&](std::int64_t from, std::int64_t to, bool of_rows) {
-            std::uintptr_t bits = 0;
-            for_each_store([&]<int I>() __attribute__((always_inline)) {
-                constexpr std::int64_t size = size_of(Stage::operands::at[I].type);
-                const auto start = reinterpret_cast<std::uintptr_t>(t.at[I].data);
-                bits |= (start + from * size) | (start + to * size) | (of_rows ? t.at[I].pitch : 0);
-            });
-            return bits % 64;
-        };
-        const std::int64_t columns = t.columns;
-        t.streams = misalignment(0, columns, t.rows > 1) == 0;
-        if (t.streams || columns < 1024) return sweep_type::run(t);
-        for (std::int64_t rows = std::exchange(t.rows, 1); rows != 0; --rows) {
-            std::int64_t head = 0;
-            for_each_store([&]<int I>() __attribute__((always_inline)) {
-                head = larger<std::int64_t>(head, (0 - reinterpret_cast<std::uintptr_t>(t.at[I].data)) % 64 /
-                                                      size_of(Stage::operands::at[I].type));
-            });
-            const std::int64_t cuts[] = {0, head, columns - (columns - head) % (64 / narrowest_store), columns};
-            for (int part = 0; part < 3; ++part) {
-                t.first_column = cuts[part], t.columns = cuts[part + 1];
-                t.streams = part == 1 && misalignment(cuts[1], cuts[2], false) == 0;
-                sweep_type::run(t);
-            }
-            for (tile_entry& entry : t.at) entry.data += entry.pitch;
-        }
+        static constexpr auto stores = [] {
+            std::array<stored_entry, Stage::operands::size + 1> all{};
+            std::size_t count = 0;
+            for (int i = 0; i < Stage::operands::size; ++i)
+                if (Stage::operands::at[i].is == operand_data::tag::store && sweep_type::uses(i))
+                    all[count++] = {i, size_of(Stage::operands::at[i].type)};
+            return std::pair{all, static_cast<int>(count)};
+        }();
+        streamed_tile{t, t.at, host_layout<Stage>::entries, {stores.first.data(), stores.second}, &sweep_type::run}
+            .run();
     }
-
-    static constexpr int narrowest_store = [] {
-        int size = 8;
-        for (const operand_data& operand : Stage::operands::all())
-            if (operand.is == operand_data::tag::store) size = smaller(size, size_of(operand.type));
-        return size;
-    }();
 };
 
 } // namespace TENSOROPS_ABI

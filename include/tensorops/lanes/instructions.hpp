@@ -316,8 +316,10 @@ TENSOROPS_INLINE full_register<float> widen_half_register(packed_register<std::u
     full_register<float> result;
 #ifdef TENSOROPS_NEON
     asm("fcvtl %0.4s, %1.4h" : "=w"(result) : "w"(x));
-#else
+#elif defined(__clang__) // which would always choose memory
     asm("vcvtph2ps %1, %0" : "=v"(result) : "v"(x));
+#else
+    asm("vcvtph2ps %1, %0" : "=v"(result) : "vm"(x));
 #endif
     return result;
 }

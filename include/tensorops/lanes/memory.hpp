@@ -157,6 +157,17 @@ TENSOROPS_INLINE auto encode_chunks(simd<T> x) {
 /// Loads simd_lanes elements, at any alignment. half and bfloat16 give floats; any non-zero byte is true.
 template <class S>
 TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from) {
+#if TENSOROPS_X86 == 256
+    // One shuffle, where widening and shifting would be two.
+    if constexpr (std::is_same_v<S, bfloat16>) {
+        const full_register<std::uint32_t> places{0x01008080, 0x03028080, 0x05048080, 0x07068080,
+                                                  0x09088080, 0x0b0a8080, 0x0d0c8080, 0x0f0e8080};
+        full_register<float> x;
+        asm("vbroadcasti128 %1, %0" : "=x"(x) : "m"(*reinterpret_cast<const char(*)[16]>(from)));
+        asm("vpshufb %2, %1, %0" : "=x"(x) : "x"(x), "x"(places));
+        return {from_registers_tag{}, x};
+    }
+#endif
     if constexpr (sizeof(S) == 4)
         return {from_registers_tag{}, read_register(from)};
     else if constexpr (sizeof(S) == 8)
@@ -238,6 +249,26 @@ TENSOROPS_INLINE void stream(S* to, simd<T> x) {
 #else
     store(to, x);
 #endif
+}
+
+/// Stores or streams consecutive vectors.
+template <class S, class T, int... U>
+TENSOROPS_INLINE void store_each(S* to, const simd<T>* x, bool streams, std::integer_sequence<int, U...> /*vectors*/) {
+#if TENSOROPS_X86
+    // Encoded before the branch, or g++ passes them to it through the stack.
+    if constexpr (sizeof(S) < 4) {
+        const memory_chunk<chunk_bytes<S>> chunks[] = {encode_chunks<S>(x[U])...};
+        if (streams)
+            (stream_chunk(to + U * simd_lanes, chunks[U]), ...);
+        else
+            (__builtin_memcpy(static_cast<void*>(to + U * simd_lanes), &chunks[U], chunk_bytes<S>), ...);
+        return;
+    }
+#endif
+    if (streams)
+        (stream(to + U * simd_lanes, x[U]), ...);
+    else
+        (store(to + U * simd_lanes, x[U]), ...);
 }
 
 /// Orders this thread's earlier streamed stores before its later stores.

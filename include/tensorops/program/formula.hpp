@@ -80,7 +80,7 @@ struct formula<table<line, Lines...>, table<reference, Results...>> {
 
     static TENSOROPS_INLINE constexpr void evaluate([[maybe_unused]] const std::int64_t* facts,
                                                     [[maybe_unused]] std::int64_t* results) {
-        [[maybe_unused]] std::int64_t v[sizeof...(Lines) + 1]{};
+        [[maybe_unused]] std::int64_t v[sizeof...(Lines) + 1];
         [[maybe_unused]] int n = 0;
         [[maybe_unused]] const std::int64_t lines[] = {0, (v[n++] = evaluate_line<Lines>(v, facts))...};
         [[maybe_unused]] const std::int64_t copies[] = {0, (*results++ = read<Results>(v))...};
