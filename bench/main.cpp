@@ -1,4 +1,4 @@
-// Compares tensorops with its peers: checks every contender's result, then times them all in a random order.
+// Compares tensorops with its peers: checks every contender's result, then times them side by side.
 // It takes Google Benchmark's flags; --check, which stops before the timing; and --chart=FILE, for an SVG chart.
 #include "bandwidth.hpp"
 #include "chart.hpp"
@@ -136,6 +136,17 @@ std::map<int, double> measure_bandwidths(const std::vector<entry>& entries) {
     return by_threads;
 }
 
+/// A shared machine's speed drifts within seconds. So the runs that are compared, of every contender and thread count
+/// on one problem, are interleaved among themselves and done together.
+std::map<std::string, double> time_row_by_row(const std::vector<entry>& entries) {
+    median_reporter medians;
+    for (const entry& e : entries) {
+        if (!medians.median_seconds.contains(e.name))
+            benchmark::RunSpecifiedBenchmarks(&medians, "^" + e.name.substr(0, e.name.find("threads:")));
+    }
+    return medians.median_seconds;
+}
+
 /// What follows `prefix` in the last argument that starts with it.
 std::optional<std::string> flag(const std::vector<std::string>& arguments, std::string_view prefix) {
     std::optional<std::string> value;
@@ -161,8 +172,8 @@ int compare(std::vector<std::string> arguments) {
     const auto chart_path = flag(arguments, "--chart=");
     std::erase_if(arguments, [](const std::string& argument) { return argument.starts_with("--chart="); });
     // The user's own flags come later, and so override these.
-    arguments.insert(arguments.begin() + 1, {"--benchmark_enable_random_interleaving=true", "--benchmark_repetitions=5",
-                                             "--benchmark_min_time=0.02"});
+    arguments.insert(arguments.begin() + 1, {"--benchmark_enable_random_interleaving=true", "--benchmark_repetitions=9",
+                                             "--benchmark_min_time=0.01"});
     std::vector<char*> pointers(arguments.size());
     std::ranges::transform(arguments, pointers.begin(), [](std::string& argument) { return argument.data(); });
     auto count = static_cast<int>(pointers.size());
@@ -190,9 +201,7 @@ int compare(std::vector<std::string> arguments) {
     if (listing || flag(arguments, "--benchmark_format=")) {
         benchmark::RunSpecifiedBenchmarks("all");
     } else {
-        median_reporter medians;
-        if (!entries.empty()) benchmark::RunSpecifiedBenchmarks(&medians, "all");
-        measured.median_seconds = medians.median_seconds;
+        measured.median_seconds = time_row_by_row(entries);
         if (times_compiler) measured.compiling = measure_compile_times();
         print_figures(measured);
         print_targets(measured);

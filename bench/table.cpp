@@ -92,7 +92,7 @@ void print_compile_times(const compile_times& times) {
 } // namespace
 
 bool median_reporter::ReportContext(const Context& context) {
-    PrintBasicContext(&std::cerr, context);
+    if (median_seconds.empty()) PrintBasicContext(&std::cerr, context);
     return true;
 }
 

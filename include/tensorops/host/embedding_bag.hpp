@@ -89,12 +89,12 @@ private:
         simd<T> total[Width];
 #pragma GCC unroll 8
         for (int u = 0; u < Width; ++u) total[u] = resumes ? load(out + u * simd_lanes) : op.identity<simd<T>>();
-        auto include = [&](std::int64_t i) __attribute__((always_inline)) {
+        auto include = [&](simd<T>* into, std::int64_t i) __attribute__((always_inline)) {
             if (op.padding_index && !op.takes(members.row(i), rows)) return;
             const S* row = elements + offset + members.row(i) * pitch;
 #pragma GCC unroll 8
             for (int u = 0; u < Width; ++u)
-                total[u] = op.include(total[u], read(row + u * simd_lanes, lanes), members, i);
+                into[u] = op.include(into[u], read(row + u * simd_lanes, lanes), members, i);
         };
         // Far enough ahead to cover the latency of memory, and near enough to stay in L1.
         const std::int64_t distance = columns * sizeof(S) <= 512 ? 24 : 4;
@@ -103,10 +103,20 @@ private:
             const auto ahead = reinterpret_cast<std::uintptr_t>(elements + offset + members.row(i + distance) * pitch);
             for (std::size_t byte = 0; byte < Width * simd_lanes * sizeof(S); byte += 64) prefetch_line(ahead + byte);
             if (pitch * sizeof(S) % 64 != 0) prefetch_line(ahead + Width * simd_lanes * sizeof(S) - 1);
-            include(i);
+            include(total, i);
         }
+        if constexpr (Width <= widest / 4) {
+            // Too few sums to hide the latency of an addition, so alternate members have their own.
+            simd<T> other[Width];
+            for (simd<T>& each : other) each = op.identity<simd<T>>();
 #pragma GCC unroll 2
-        for (; i < last; ++i) include(i);
+            for (; i + 1 < last; i += 2) include(total, i), include(other, i + 1);
+            for (int u = 0; u < Width; ++u) total[u] = op.combine(total[u], other[u]);
+            if (i < last) include(total, i);
+        } else {
+#pragma GCC unroll 2
+            for (; i < last; ++i) include(total, i);
+        }
 #pragma GCC unroll 8
         for (int u = 0; u < Width; ++u) write(out + u * simd_lanes, total[u], lanes);
     }

@@ -91,7 +91,7 @@ private:
     static constexpr int width = !data.over_elements || body_size > 48 ? 1 : body_size > 16 ? 2 : 4;
     /// A huge one is compiled once, for whole and partial vectors alike.
     static constexpr bool is_huge = body_size > 128 || !data.over_elements;
-    static constexpr std::int64_t strip = 8;
+    
 
     template <int R>
     using reducer_at = reducer_of<swept, R, simd<float>>;
@@ -165,7 +165,13 @@ private:
         TENSOROPS_INLINE void write(int entry, const V (&x)[Width], bool streams) const {
             S* to = reinterpret_cast<S*>(at.rows[entry]) + at.c;
             if (is_partial()) return detail::store(to, x[0], at.count);
-            store_each(to, x, streams, std::make_integer_sequence<int, Width>{});
+            if (streams) {
+#pragma GCC unroll 4
+                for (int u = 0; u < Width; ++u) detail::stream(to + u * simd_lanes, x[u]);
+            } else {
+#pragma GCC unroll 4
+                for (int u = 0; u < Width; ++u) detail::store(to + u * simd_lanes, x[u]);
+            }
         }
 
         template <int Operand, int Width, class V>
@@ -330,7 +336,9 @@ private:
     /// Each column has its own accumulator. A strip of rows at a time keeps it in a register, and makes the sum
     /// blocked. A strip's rows are spread over the tile, so that memory is read as a few long streams.
     static TENSOROPS_INLINE void reduce_columns(registers& r, cursor& at) {
-        const std::int64_t gap = divide_up(at.t.rows, strip);
+        // Narrow strips are longer, to spread their fixed cost. An odd gap spreads a strip's rows over the cache's sets.
+        const std::int64_t strip = at.t.columns < 32 * simd_lanes && !at.t.use.prefetches ? 12 : 8;
+        const std::int64_t gap = at.t.rows <= strip ? 1 : divide_up(at.t.rows, strip) | 1;
         for (std::int64_t first = 0; first < gap; ++first) {
             auto down = [&]<int Width, bool Partial>() __attribute__((always_inline)) {
                 reset<Width>(at);
