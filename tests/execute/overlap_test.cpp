@@ -50,6 +50,9 @@ TEST_CASE("overlap is decided exactly, byte by byte") {
         for (const int64_t byte : of_a) repeated = repeated || of_a.count(byte) > 1;
         overlapping += shared;
         wrong += overlap(a.in(memory + 1024), b.in(memory + 1024)) != shared;
+        const to::detail::span_of_bytes x(a.in(memory + 1024));
+        const to::detail::span_of_bytes y(b.in(memory + 1024));
+        wrong += !x.empty() && !y.empty() && x.may_meet(y) != x.meets(y);
         wrong += overlaps_itself(a.in(memory + 1024)) != repeated;
     }
     CHECK(wrong == 0);

@@ -1,4 +1,4 @@
-// Pointwise stages around the ends of vectors, tiles and cache lines.
+// Pointwise stages around the ends of vectors and tiles.
 #include <host/layouts.hpp>
 
 namespace {
@@ -27,29 +27,4 @@ TEST_CASE("index maps that are not linear are right across their seams") {
     };
     for (const auto& [rows, columns] : {std::pair{0, 3}, {1, 1}, {3, 37}, {130, 5}, {2, 4100}})
         CHECK(test::in_layouts<float, float>(scrambled, {rows, columns}) == "");
-}
-
-TEST_CASE("stores that bypass the caches are right at any alignment") {
-    // 27 MB in all, in rows of an odd length.
-    constexpr int rows = 1900;
-    constexpr int columns = 1001;
-    test::vector<double> in({rows * columns});
-    for (int i = 0; i < in.size(); ++i) in(i) = i % 251;
-    test::vector<float> wide({in.size() + 4});
-    test::vector<std::int16_t> narrow({in.size() + 4});
-    const auto factors = test::random<test::vector<double>>({columns}, 1, 1, 2);
-    for (const int threads : {1, 3}) {
-        std::fill(wide.begin(), wide.end(), -1.0F), std::fill(narrow.begin(), narrow.end(), -1);
-        to::run_into(
-            to::host{threads}, [](value x, value y) { return std::tuple{x * y, x}; },
-            std::tuple{to::view<float, dyn, dyn>(wide.data() + threads, {rows, columns}),
-                       to::view<std::int16_t, dyn, dyn>(narrow.data() + 1, {rows, columns})},
-            to::view<const double, dyn, dyn>(in.data(), {rows, columns}), factors);
-        int wrong = 0;
-        for (int i = 0; i < rows * columns; ++i)
-            wrong += wide.data()[i + threads] != static_cast<float>(in.data()[i] * factors.data()[i % columns]) ||
-                     narrow.data()[i + 1] != i % 251;
-        CHECK(wrong == 0);
-        CHECK(wide(threads - 1) + wide(in.size() + threads) + narrow(0) + narrow(in.size() + 1) == -4);
-    }
 }

@@ -17,6 +17,19 @@ constexpr auto by_coordinates = [](value x, value indices) {
 
 } // namespace
 
+TEST_CASE("one bad index is found wherever it stands in a long list, whichever of its halves is wrong") {
+    const auto x = vector_of({1.0F, 2.0F, 3.0F});
+    for (const int64_t bad : {int64_t{3}, int64_t{-4}, int64_t{1} << 32, -(int64_t{1} << 32), INT64_MAX, INT64_MIN}) {
+        for (const int position : {0, 5, 14, 19, 34}) {
+            test::vector<int64_t> indices({35});
+            for (int i = 0; i < 35; ++i) indices(i) = i == position ? bad : i % 6 - 3;
+            test::vector<float> out({35});
+            const std::string refusal = "at position " + std::to_string(position) + " is outside";
+            CHECK_REFUSED(refusal.c_str(), test::run_into(picked, out, x, indices));
+        }
+    }
+}
+
 TEST_CASE("gather counts a negative index from the end, and refuses one out of range") {
     const auto x = vector_of<float>({10, 20, 30});
     test::vector<float> out({3});

@@ -160,7 +160,24 @@ struct code {
     template <int Width, class Registers, class Machine>
     static TENSOROPS_INLINE constexpr void run([[maybe_unused]] Registers& r, [[maybe_unused]] Machine& m) {
         [[maybe_unused]] constexpr std::make_integer_sequence<int, Width> copies;
-        [[maybe_unused]] const int in_order[] = {0, (Instructions::run(r, m, copies), 0)...};
+        (Instructions::run(r, m, copies), ...);
+    }
+};
+
+template <class Part, int Width, class Registers, class Machine>
+__attribute__((noinline, flatten)) void run_apart(Registers& r, Machine& m) {
+    Part::template run<Width>(r, m);
+}
+
+/// Long code. On the host each part is a function, since optimising one takes time in the square of its length.
+template <class... Parts>
+struct long_code {
+    template <int Width, class Registers, class Machine>
+    static TENSOROPS_INLINE constexpr void run(Registers& r, Machine& m) {
+        if constexpr (is_simd<typename Registers::like> && sizeof...(Parts) > 2)
+            (run_apart<Parts, Width>(r, m), ...);
+        else
+            (Parts::template run<Width>(r, m), ...);
     }
 };
 
@@ -190,16 +207,23 @@ struct sweep {
         typename find_instruction<lists.instructions.items[I].does == operation_code::compute>::template type<
             typename Swept::stage::ops, lists.instructions.items[I].does, lists.instructions.items[I].with,
             lists.instructions.items[I].result, lists.inputs.items[lists.instructions.items[I].first_input + K]...>;
-    template <int Level, int... I>
-    static auto find_code(std::integer_sequence<int, I...>) -> code<decltype(instruction<order.at[Level][I]>(
-        std::make_integer_sequence<int, lists.instructions.items[order.at[Level][I]].inputs>{}))...>;
+    template <int Level, int First, int... I>
+    static auto find_code(std::integer_sequence<int, I...>) -> code<decltype(instruction<order.at[Level][First + I]>(
+        std::make_integer_sequence<int, lists.instructions.items[order.at[Level][First + I]].inputs>{}))...>;
+    template <int Level, int Part>
+    using part = decltype(find_code<Level, Part * longest_pack>(
+        std::make_integer_sequence<int, smaller(order.count[Level] - Part * longest_pack, longest_pack)>{}));
+    template <int Level, int... Part>
+    static auto find_parts(std::integer_sequence<int, Part...>)
+        -> std::conditional_t<(sizeof...(Part) > 1), long_code<part<Level, Part>...>, part<Level, 0>>;
     template <class Like, int Width, int... I>
     static auto find_registers(std::integer_sequence<int, I...>)
         -> register_file<Like, Width, lists.registers.items[data.first_register + I]...>;
 
     /// Level 2 is the body. Levels 0 and 1 are run once, with width 1, before the rows and before each row.
     template <int Level>
-    using level = decltype(find_code<Level>(std::make_integer_sequence<int, order.count[Level]>{}));
+    using level =
+        decltype(find_parts<Level>(std::make_integer_sequence<int, divide_up(order.count[Level], longest_pack)>{}));
     template <class Like, int Width>
     using registers = decltype(find_registers<Like, Width>(std::make_integer_sequence<int, data.registers>{}));
 };

@@ -29,13 +29,15 @@ bool all_within(const T* indices, std::int64_t stride, std::int64_t count, std::
     std::int64_t i = 0;
     bool bad = false;
     if (stride == 0) count = smaller<std::int64_t>(count, 1);
-    if (stride == 1 && !std::is_same_v<T, std::uint64_t> && low <= high && high - UINT32_MAX <= low && low < INT32_MAX) {
+    if (stride == 1 && !std::is_same_v<T, std::uint64_t> && low <= high && high - UINT32_MAX <= low) {
         // The largest distance from `low`, in 32-bit halves: few instruction sets compare 64-bit lanes in one step.
         simd<std::uint32_t> most[2] = {0U, 0U};
         for (; i + simd_lanes <= count; i += simd_lanes) {
             const auto x = (lane_cast<std::int64_t>(load(indices + i)) - low).detail.raw;
-            most[0] = larger_lanes(most[0], simd<std::uint32_t>(from_registers_tag{}, same_bits<registers_for<std::uint32_t>>(x.low)));
-            most[1] = larger_lanes(most[1], simd<std::uint32_t>(from_registers_tag{}, same_bits<registers_for<std::uint32_t>>(x.high)));
+            most[0] = larger_lanes(
+                most[0], simd<std::uint32_t>(from_registers_tag{}, same_bits<registers_for<std::uint32_t>>(x.low)));
+            most[1] = larger_lanes(
+                most[1], simd<std::uint32_t>(from_registers_tag{}, same_bits<registers_for<std::uint32_t>>(x.high)));
         }
         const auto is_upper = (lane_index<std::uint32_t>() & 1U) != 0U;
         bad = any(larger_lanes(most[0], most[1]) > select(is_upper, 0U, static_cast<std::uint32_t>(high - low)));

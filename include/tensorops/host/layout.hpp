@@ -63,6 +63,16 @@ struct host_layout {
         return any;
     }();
 
+    /// The work on one element, in eighths of what `threads_for` counts as one.
+    static constexpr std::int64_t effort = [] {
+        std::int64_t count = 0;
+        for (const sweep_data& s : swept::sweeps::all()) count += s.over_elements ? s.instructions : 0;
+        return count + (is_costly ? 8 : 0);
+    }();
+    static constexpr std::int64_t work_of(std::int64_t elements, bool staged) {
+        return saturating_multiply(elements, effort + (staged ? 4 : 0)) / 8;
+    }
+
     /// An input that is as large as the tiles, and read along their rows.
     static constexpr bool is_bulk(const operand_data& operand) {
         const reach_by reach = reach_of(operand, column);

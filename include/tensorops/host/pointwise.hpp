@@ -138,11 +138,15 @@ private:
         const std::int64_t capacity = staged ? layout::capacity : elements_per_thread;
         tiling tiles{1, smaller(columns, capacity), staged && is_transposed(b), use.streams};
         // Whole rows can be streamed however they are aligned.
-        if (tiles.goes_down && columns > (use.streams && columns % 16 != 0 ? capacity / 8 : 128)) tiles.columns = smaller<std::int64_t>(b.values[larger(column - 1, 0)] <= 32 ? 128 : use.streams && columns > 2048 ? 256 : 64, tiles.columns);
+        if (tiles.goes_down && columns > (use.streams && columns % 16 != 0 ? capacity / 8 : 128))
+            tiles.columns = smaller<std::int64_t>(b.values[larger(column - 1, 0)] <= 32 ? 128
+                                                  : use.streams && columns > 2048       ? 256
+                                                                                        : 64,
+                                                  tiles.columns);
         tiles.rows = has(reach_by::irregular) ? smaller<std::int64_t>(capacity / tiles.columns, max_tile_rows)
                                               : capacity / tiles.columns;
         if (tiles.rows > 8) tiles.rows -= tiles.rows % (tiles.rows < 16 ? 8 : 16);
-        for_each_tile<Stage>(b, threads_for(available, elements), tiles,
+        for_each_tile<Stage>(b, threads_for(available, layout::work_of(elements, staged)), tiles,
                              [&](const loop_index<Stage>& index, std::int64_t rows, std::int64_t width) {
                                  tile<layout::entries> t(rows, width, use);
                                  tile_runner<Stage, 0>::run(b, index, t);

@@ -94,7 +94,7 @@ class reduction_nest {
             kept_size = saturating_add(saturating_multiply(saturating_multiply(block, kept_length()), kept_bytes),
                                        64 * swept::cells::size + 63) /
                         64 * 64;
-            threads = threads_for(available, loop_product<Stage, 0, Stage::rank>(b));
+            threads = threads_for(available, layout::work_of(loop_product<Stage, 0, Stage::rank>(b), staged));
             shares_pieces = threads > 1 && blocks % threads != 0 && blocks < 4 * threads && pieces >= 2 * threads;
         }
 

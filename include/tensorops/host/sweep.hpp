@@ -91,7 +91,6 @@ private:
     static constexpr int width = !data.over_elements || body_size > 48 ? 1 : body_size > 16 ? 2 : 4;
     /// A huge one is compiled once, for whole and partial vectors alike.
     static constexpr bool is_huge = body_size > 128 || !data.over_elements;
-    
 
     template <int R>
     using reducer_at = reducer_of<swept, R, simd<float>>;
@@ -336,7 +335,8 @@ private:
     /// Each column has its own accumulator. A strip of rows at a time keeps it in a register, and makes the sum
     /// blocked. A strip's rows are spread over the tile, so that memory is read as a few long streams.
     static TENSOROPS_INLINE void reduce_columns(registers& r, cursor& at) {
-        // Narrow strips are longer, to spread their fixed cost. An odd gap spreads a strip's rows over the cache's sets.
+        // Narrow strips are longer, to spread their fixed cost. An odd gap spreads a strip's rows over the cache's
+        // sets.
         const std::int64_t strip = at.t.columns < 32 * simd_lanes && !at.t.use.prefetches ? 12 : 8;
         const std::int64_t gap = at.t.rows <= strip ? 1 : divide_up(at.t.rows, strip) | 1;
         for (std::int64_t first = 0; first < gap; ++first) {

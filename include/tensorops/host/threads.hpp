@@ -28,7 +28,7 @@ inline int granted_threads([[maybe_unused]] int requested) {
 #endif
 }
 
-/// Waking a thread costs about as much as streaming this many elements through a cache.
+/// Waking a thread costs about as much as a few loads and cheap ops on this many elements.
 inline constexpr std::int64_t elements_per_thread = 16384;
 
 inline int threads_for(int available, std::int64_t elements) {

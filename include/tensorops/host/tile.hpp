@@ -181,6 +181,10 @@ public:
     static TENSOROPS_INLINE void run_unstaged(const typename Stage::binding& b, tile_type& t) {
         for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
             if constexpr (sweep_type::uses(I)) point_at<I>(t, plane_of<I>(b, {}));
+#ifndef __clang__
+            // Knowing the size of a user's buffer, g++ would warn of the loops that are too long to run on it.
+            if constexpr (reach<I> != reach_by::splat) asm("" : "+r"(t.at[I].data));
+#endif
         });
         join_rows(t);
         if constexpr (host_layout<Stage>::is_static || sweep_type::is_short)

@@ -227,11 +227,25 @@ TENSOROPS_INLINE void store(S* to, simd<T> x, int count) {
 #if TENSOROPS_X86
 template <class S, class Chunk>
 TENSOROPS_INLINE void stream_chunk(S* to, Chunk x) {
-    auto& elements = *reinterpret_cast<S(*)[sizeof(Chunk) / sizeof(S)]>(to);
-    if constexpr (sizeof(Chunk) >= 16)
-        asm(TENSOROPS_VEX "movntps %1, %0" : "=m"(elements) : "v"(x));
-    else
-        asm("movnti %1, %0" : "=m"(elements) : "r"(x));
+    // Builtins, because g++ passes the operands of an asm that stands in a branch through the stack.
+#ifdef __clang__
+    __builtin_nontemporal_store(x, reinterpret_cast<Chunk*>(to));
+#else
+    [[maybe_unused]] auto* floats = reinterpret_cast<float*>(to);
+    if constexpr (sizeof(Chunk) < 16) {
+        asm("movnti %1, %0" : "=m"(*reinterpret_cast<S(*)[sizeof(Chunk) / sizeof(S)]>(to)) : "r"(x));
+#if TENSOROPS_X86 >= 256
+    } else if constexpr (sizeof(Chunk) == 32) {
+        __builtin_ia32_movntps256(floats, same_bits<raw_vector<float, sizeof(Chunk) / 4>>(x));
+#endif
+#if TENSOROPS_X86 == 512
+    } else if constexpr (sizeof(Chunk) == 64) {
+        __builtin_ia32_movntps512(floats, same_bits<raw_vector<float, sizeof(Chunk) / 4>>(x));
+#endif
+    } else {
+        __builtin_ia32_movntps(floats, same_bits<raw_vector<float, sizeof(Chunk) / 4>>(x));
+    }
+#endif
 }
 #endif
 
@@ -249,26 +263,6 @@ TENSOROPS_INLINE void stream(S* to, simd<T> x) {
 #else
     store(to, x);
 #endif
-}
-
-/// Stores or streams consecutive vectors.
-template <class S, class T, int... U>
-TENSOROPS_INLINE void store_each(S* to, const simd<T>* x, bool streams, std::integer_sequence<int, U...> /*vectors*/) {
-#if TENSOROPS_X86
-    // Encoded before the branch, or g++ passes them to it through the stack.
-    if constexpr (sizeof(S) < 4) {
-        const memory_chunk<chunk_bytes<S>> chunks[] = {encode_chunks<S>(x[U])...};
-        if (streams)
-            (stream_chunk(to + U * simd_lanes, chunks[U]), ...);
-        else
-            (__builtin_memcpy(static_cast<void*>(to + U * simd_lanes), &chunks[U], chunk_bytes<S>), ...);
-        return;
-    }
-#endif
-    if (streams)
-        (stream(to + U * simd_lanes, x[U]), ...);
-    else
-        (store(to + U * simd_lanes, x[U]), ...);
 }
 
 /// Orders this thread's earlier streamed stores before its later stores.

@@ -4,6 +4,7 @@
 #include <tensorops/core/config.hpp>
 #include <tensorops/core/list.hpp>
 
+#include <array>
 #include <utility>
 
 namespace tensorops::detail {
@@ -45,6 +46,40 @@ auto find_table(std::integer_sequence<int, I...>) -> table<T, (Holder::value.*Me
 /// A frozen list in `Holder::value`, or a part of it, as a table.
 template <class T, class Holder, auto Member, int First = 0, int Count = (Holder::value.*Member).size>
 using table_of = decltype(find_table<T, Holder, Member, First>(std::make_integer_sequence<int, Count>{}));
+
+/// g++ takes time in the square of a pack's length to expand it, so what may be longer than this is made in parts.
+inline constexpr int longest_pack = 128;
+
+/// Tables, one after another.
+template <class T, class... Parts>
+struct long_table {
+    static constexpr int size = (Parts::size + ...);
+    static constexpr std::array<T, size> at = [] {
+        std::array<T, size> items{};
+        T* next = items.data();
+        for (const list_view<T> part : {Parts::all()...})
+            for (const T& item : part) *next++ = item;
+        return items;
+    }();
+    static constexpr list_view<T> all() { return {at.data(), size}; }
+};
+
+template <class T, class Holder, auto Member, class Parts>
+struct find_long_table {
+    using type = table_of<T, Holder, Member>;
+};
+template <class T, class Holder, auto Member, int... Part>
+    requires(sizeof...(Part) > 1)
+struct find_long_table<T, Holder, Member, std::integer_sequence<int, Part...>> {
+    static constexpr int size = (Holder::value.*Member).size;
+    using type = long_table<
+        T, table_of<T, Holder, Member, Part * longest_pack, smaller(size - Part * longest_pack, longest_pack)>...>;
+};
+
+/// As `table_of`, for a list that grows with the function.
+template <class T, class Holder, auto Member>
+using long_table_of = typename find_long_table<
+    T, Holder, Member, std::make_integer_sequence<int, divide_up((Holder::value.*Member).size, longest_pack)>>::type;
 
 template <class T, class Table, int First, int... I>
 TENSOROPS_HOST_DEVICE auto find_part(std::integer_sequence<int, I...>) -> table<T, Table::at[First + I]...>;

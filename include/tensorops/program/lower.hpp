@@ -272,8 +272,8 @@ struct lowered_stage {
     using type = stage<holder::value.loops, table_of<dim, holder, &data::dims>,
                        table_of<slot_data, holder, &data::slots>, table_of<operand_data, holder, &data::operands>,
                        table_of<view_data, holder, &data::views>, table_of<rule_data, holder, &data::rules>,
-                       table_of<line, holder, &data::index_lines>, table_of<step_data, holder, &data::steps>,
-                       table_of<int, holder, &data::inputs>, table_of<std::int64_t, holder, &data::words>,
+                       table_of<line, holder, &data::index_lines>, long_table_of<step_data, holder, &data::steps>,
+                       long_table_of<int, holder, &data::inputs>, table_of<std::int64_t, holder, &data::words>,
                        decltype(bind_ops(std::make_integer_sequence<int, holder::value.ops.size>{}))>;
     using setup = formula_in<holder>;
 
