@@ -34,6 +34,7 @@ struct bag_rows {
 private:
     /// As many accumulators as leave registers for the rest.
     static constexpr int widest = 32 / sizeof(T);
+    static constexpr std::int64_t long_rows = 8;
 
     template <class Element>
     static TENSOROPS_INLINE simd<T> read(const Element* from, int lanes) {
@@ -60,9 +61,9 @@ private:
         } else if (columns > 4 * widest * simd_lanes) {
             // Long rows are read from end to end, a few at a time, which is the order that memory is quickest in.
             const std::int64_t whole = columns - columns % (widest * simd_lanes);
-            for (std::int64_t i = first; i == first || i < last; i += 4)
+            for (std::int64_t i = first; i == first || i < last; i += long_rows)
                 for (std::int64_t c = 0; c < whole; c += widest * simd_lanes)
-                    accumulate<widest>(out + c, c, members, i, smaller(i + 4, last), i != first);
+                    accumulate<widest>(out + c, c, members, i, smaller(i + long_rows, last), i != first);
             cover<widest>(out, whole, members, first, last);
         } else {
             cover<widest>(out, 0, members, first, last);
@@ -97,9 +98,11 @@ private:
                 into[u] = op.include(into[u], read(row + u * simd_lanes, lanes), members, i);
         };
         // Far enough ahead to cover the latency of memory, and near enough to stay in L1.
-        const std::int64_t distance = columns * sizeof(S) <= 512 ? 24 : 4;
+        const std::int64_t distance = columns * sizeof(S) <= 512 ? 24 : long_rows;
+        // The hardware follows a row of half a page or more once it has been started on.
+        const bool fetches = prefetches && (offset == 0 || columns * sizeof(S) < 2048);
         std::int64_t i = first;
-        for (const std::int64_t end = prefetches ? smaller(last, members.readable - distance) : 0; i < end; ++i) {
+        for (const std::int64_t end = fetches ? smaller(last, members.readable - distance) : 0; i < end; ++i) {
             const auto ahead = reinterpret_cast<std::uintptr_t>(elements + offset + members.row(i + distance) * pitch);
             for (std::size_t byte = 0; byte < Width * simd_lanes * sizeof(S); byte += 64) prefetch_line(ahead + byte);
             if (pitch * sizeof(S) % 64 != 0) prefetch_line(ahead + Width * simd_lanes * sizeof(S) - 1);

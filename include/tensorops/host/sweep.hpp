@@ -295,15 +295,20 @@ private:
         const std::int64_t columns = at.t.columns;
         if constexpr (width == 4 && row >= 0 && layout::has_short_rows) {
             if (columns < width * simd_lanes && columns % simd_lanes == 0 && (!can_stream || at.t.first_column == 0)) {
-                for (std::int64_t i = 0; i < at.t.rows; ++i) {
-                    each(i, [&]() __attribute__((always_inline)) {
-                        step<1, 1, false>(r, at);
-                        at.c = 0, step<2, 1, false>(r, at);
-                        if (columns > simd_lanes) at.c = simd_lanes, step<2, 1, false>(r, at);
-                        if (columns > 2 * simd_lanes) at.c = 2 * simd_lanes, step<2, 1, false>(r, at);
-                    });
-                }
-                return;
+                auto short_rows = [&]() __attribute__((always_inline)) {
+                    for (std::int64_t i = 0; i < at.t.rows; ++i) {
+                        each(i, [&]() __attribute__((always_inline)) {
+                            step<1, 1, false>(r, at);
+                            at.c = 0, step<2, 1, false>(r, at);
+                            if (columns > simd_lanes) at.c = simd_lanes, step<2, 1, false>(r, at);
+                            if (columns > 2 * simd_lanes) at.c = 2 * simd_lanes, step<2, 1, false>(r, at);
+                        });
+                    }
+                };
+                // A second copy, from which the compiler drops the tests of these two.
+                if constexpr (can_stream)
+                    if (!at.t.use.streams && !at.t.use.prefetches) return short_rows();
+                return short_rows();
             }
         }
         for (std::int64_t i = 0; i < (row < 0 ? 1 : at.t.rows); ++i)
@@ -335,10 +340,12 @@ private:
     /// Each column has its own accumulator. A strip of rows at a time keeps it in a register, and makes the sum
     /// blocked. A strip's rows are spread over the tile, so that memory is read as a few long streams.
     static TENSOROPS_INLINE void reduce_columns(registers& r, cursor& at) {
-        // Narrow strips are longer, to spread their fixed cost. An odd gap spreads a strip's rows over the cache's
-        // sets.
-        const std::int64_t strip = at.t.columns < 32 * simd_lanes && !at.t.use.prefetches ? 12 : 8;
-        const std::int64_t gap = at.t.rows <= strip ? 1 : divide_up(at.t.rows, strip) | 1;
+        // In cache, strips can be longer where an odd gap spreads their rows over the cache's sets.
+        bool spreads = !at.t.use.prefetches && at.t.rows > 12;
+        for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (layout::is_bulk(Stage::operands::at[I])) spreads = spreads && at.t.at[I].pitch % 4096 != 0;
+        });
+        const std::int64_t gap = spreads ? (at.t.rows + 11) / 12 | 1 : (at.t.rows + 7) / 8;
         for (std::int64_t first = 0; first < gap; ++first) {
             auto down = [&]<int Width, bool Partial>() __attribute__((always_inline)) {
                 reset<Width>(at);
