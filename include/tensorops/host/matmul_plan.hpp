@@ -83,7 +83,7 @@ struct product_limits {
     /// With few rows, fetching `b` is much of the work, and that goes faster with fewer of its rows at a time.
     static constexpr std::int64_t few_rows = 64, shallow = depth / 2;
     /// With fewer still, it is fetched in blocks so small that the next can arrive while one is in use.
-    static constexpr std::int64_t streamed_rows = 32, streamed_depth = 64, streamed_columns = 1024 / sizeof(T);
+    static constexpr std::int64_t streamed_rows = 32, streamed_depth = 32, streamed_columns = 2048 / sizeof(T);
     /// Packing `b` again after this many rows costs under 1%.
     static constexpr std::int64_t rows = 86 * tile_rows;
     /// A packed block of `b` fills half of an L2 cache of 512 KiB.
@@ -141,7 +141,10 @@ product_plan plan_product(const matrix_product<A, B>& p) {
         block.of_b = resident ? reading::in_place : reading::packed_on_the_way;
         if (!resident && p.rows <= limits::few_rows) block.depth = limits::shallow;
         block.streams = !resident && p.rows <= limits::streamed_rows;
-        if (block.streams) block.depth = limits::streamed_depth, block.columns = limits::streamed_columns;
+        // More rows hide more of the fetching, and gain from adding to their sums less often.
+        const int deeper = p.rows > limits::streamed_rows / 2 ? 2 : 1;
+        if (block.streams)
+            block.depth = limits::streamed_depth * deeper, block.columns = limits::streamed_columns / deeper;
     }
     block.depth = even_part(p.depth, block.depth);
     if (block.depth >= p.depth) block.rows = p.rows;
