@@ -54,7 +54,7 @@ struct host_layout {
     }();
     static constexpr bool rereads = element_sweeps > 1;
 
-    static constexpr bool has_short_rows = Stage::dims::at[column].min < 4 * simd_lanes;
+    static constexpr bool has_short_rows = 4 * simd_lanes > Stage::dims::at[column].min;
 
     static constexpr bool is_costly = [] {
         bool any = false;
@@ -72,6 +72,17 @@ struct host_layout {
     static constexpr std::int64_t work_of(std::int64_t elements, bool staged) {
         return saturating_multiply(elements, effort + (staged ? 4 : 0)) / 8;
     }
+
+    /// Whether rows may be short, and share an operand that keeps them from being run as one.
+    static constexpr bool can_lengthen_rows = [] {
+        bool shares = false;
+        for (const operand_data& operand : Stage::operands::all()) {
+            if (reach_of(operand, column) == reach_by::irregular) return false;
+            shares = shares ||
+                     (row >= 0 && (operand.moves >> column & 1) != 0 && (operand.moves >> larger(row, 0) & 1) == 0);
+        }
+        return shares && has_short_rows && loops.reduced == 0 && loops.kernel < 0;
+    }();
 
     /// An input that is as large as the tiles, and read along their rows.
     static constexpr bool is_bulk(const operand_data& operand) {

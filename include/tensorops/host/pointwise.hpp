@@ -109,13 +109,15 @@ public:
         // A small call is one tile, and should cost little more than its loop.
         if constexpr (Stage::rank <= 2 && !has(reach_by::irregular) &&
                       (!layout::is_static || layout::most_elements <= elements_per_thread)) {
-            if (elements <= elements_per_thread && !stages_operands<Stage>(b)) {
+            const bool lengthens = layout::can_lengthen_rows &&
+                                   gains_from_lengthening(loop_extent<Stage, 0>(b) / 2, loop_extent<Stage, column>(b));
+            if (elements <= elements_per_thread && !lengthens && !stages_operands<Stage>(b)) {
                 tile<layout::entries> t(Stage::rank == 1 ? 1 : loop_extent<Stage, 0>(b), loop_extent<Stage, column>(b));
                 return tile_runner<Stage, 0>::run_unstaged(b, t);
             }
         }
         if constexpr (Stage::rank > 2 || has(reach_by::irregular) || has(reach_by::loose) ||
-                      layout::most_elements > elements_per_thread)
+                      layout::can_lengthen_rows || layout::most_elements > elements_per_thread)
             run_tiles(available, copy_of(b), elements);
     }
 

@@ -45,7 +45,7 @@ private:
     std::int64_t first_, last_;
 };
 
-struct stored_entry {
+struct sized_entry {
     int entry;
     int element_size;
 };
@@ -55,13 +55,13 @@ struct streamed_tile {
     tile_frame& t;
     tile_entry* at;
     int entries;
-    list_view<stored_entry> stores;
+    list_view<sized_entry> stores;
     void (*sweep)(const tile_frame&);
 
     __attribute__((noinline)) void run() const {
         bool follow_on = stores.size <= most_writers;
         t.use.streams = is_aligned(0, t.columns);
-        for (const stored_entry each : stores) {
+        for (const sized_entry each : stores) {
             t.use.streams = t.use.streams && (t.rows == 1 || at[each.entry].pitch % 64 == 0);
             follow_on = follow_on && t.rows > 1 && at[each.entry].pitch == t.columns * each.element_size;
         }
@@ -78,7 +78,7 @@ private:
 
     bool is_aligned(std::int64_t from, std::int64_t to) const {
         std::uintptr_t bits = 0;
-        for (const stored_entry each : stores) {
+        for (const sized_entry each : stores) {
             const auto start = reinterpret_cast<std::uintptr_t>(at[each.entry].data);
             bits |= (start + from * each.element_size) | (start + to * each.element_size);
         }
@@ -102,7 +102,7 @@ private:
         in_bands(1, [&] {
             std::int64_t head = 0;
             std::int64_t unit = 1;
-            for (const stored_entry each : stores) {
+            for (const sized_entry each : stores) {
                 const std::uintptr_t bytes = (0 - reinterpret_cast<std::uintptr_t>(at[each.entry].data)) % 64;
                 head = larger(head, static_cast<std::int64_t>(bytes) / each.element_size);
                 unit = larger<std::int64_t>(unit, 64 / each.element_size);

@@ -3,7 +3,7 @@
 
 #include <tensorops/host/copy.hpp>
 #include <tensorops/host/ramp.hpp>
-#include <tensorops/host/streaming.hpp>
+#include <tensorops/host/short_rows.hpp>
 #include <tensorops/host/sweep.hpp>
 
 namespace tensorops::detail {
@@ -176,6 +176,31 @@ class tile_runner {
         t.at[I] = {reinterpret_cast<char*>(p.data), p.row_stride * std::int64_t{sizeof *p.data}};
     }
 
+    /// The operands that the sweep uses, or only those that it stores to.
+    static constexpr auto entries_of(bool only_stores) {
+        frozen_list<sized_entry, Stage::operands::size + 1> all;
+        for (int i = 0; i < Stage::operands::size; ++i) {
+            const operand_data operand = Stage::operands::at[i];
+            if (sweep_type::uses(i) && (!only_stores || operand.is == operand_data::tag::store))
+                all.items[all.size++] = {i, reach_of(operand, column) == reach_by::splat ? 0 : size_of(operand.type)};
+        }
+        return all;
+    }
+
+    static TENSOROPS_INLINE void run_sweep(tile_type& t) {
+        static constexpr auto stores = entries_of(true);
+        [[maybe_unused]] const auto erased = [&] {
+            return streamed_tile{t, t.at, host_layout<Stage>::entries, stores, &sweep_type::run};
+        };
+        if constexpr (host_layout<Stage>::can_lengthen_rows) {
+            static constexpr auto operands = entries_of(false);
+            if (gains_from_lengthening(t.rows, t.columns) && run_lengthened(erased(), operands)) return;
+        }
+        if constexpr (sweep_type::can_stream)
+            if (t.use.streams) return erased().run();
+        sweep_type::run(t);
+    }
+
 public:
     /// For a tile that is known to need neither staging nor streaming.
     static TENSOROPS_INLINE void run_unstaged(const typename Stage::binding& b, tile_type& t) {
@@ -232,10 +257,7 @@ public:
         });
         join_rows(t);
 
-        if constexpr (sweep_type::can_stream)
-            t.use.streams ? run_streaming(t) : sweep_type::run(t);
-        else
-            sweep_type::run(t);
+        run_sweep(t);
         for_each_store([&]<int I>() __attribute__((always_inline)) {
             if constexpr (reach<I> == reach_by::loose) {
                 const auto p = plane_of<I>(b, index);
@@ -243,20 +265,6 @@ public:
                     copy_plane(p, {static_cast<staging<I>&>(buffers).elements, columns, 1}, rows, columns);
             }
         });
-    }
-
-private:
-    static TENSOROPS_INLINE void run_streaming(tile_type& t) {
-        static constexpr auto stores = [] {
-            std::array<stored_entry, Stage::operands::size + 1> all{};
-            std::size_t count = 0;
-            for (int i = 0; i < Stage::operands::size; ++i)
-                if (Stage::operands::at[i].is == operand_data::tag::store && sweep_type::uses(i))
-                    all[count++] = {i, size_of(Stage::operands::at[i].type)};
-            return std::pair{all, static_cast<int>(count)};
-        }();
-        streamed_tile{t, t.at, host_layout<Stage>::entries, {stores.first.data(), stores.second}, &sweep_type::run}
-            .run();
     }
 };
 
