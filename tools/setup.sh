@@ -7,6 +7,9 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '==> %s\n' "$*" >&2; }
 
+# Runs a command while no other script of this checkout installs anything.
+alone() { flock "$root/tools/setup.sh" "$@"; }
+
 # Installs those of the named Debian or Ubuntu packages that are missing.
 need_packages() {
     if ! command -v apt-get >/dev/null; then
@@ -20,8 +23,8 @@ need_packages() {
     ((${#missing[@]} > 0)) || return 0
     say "Installing with apt-get: ${missing[*]}"
     ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq || say "Some package lists could not be updated; trying with the others"
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+    alone "${as_root[@]}" apt-get update -qq || say "Some package lists could not be updated; trying with the others"
+    alone "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
 # CMake, Ninja and a compiler: $CXX if it is set, else g++ 12 or newer.

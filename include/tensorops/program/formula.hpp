@@ -81,6 +81,7 @@ struct formula<table<line, Lines...>, table<reference, Results...>> {
     static TENSOROPS_INLINE constexpr void evaluate([[maybe_unused]] const std::int64_t* facts,
                                                     [[maybe_unused]] std::int64_t* results) {
         [[maybe_unused]] std::int64_t v[sizeof...(Lines) + 1];
+        v[0] = 0; // Enough to keep g++ from warning, where zeroing all would call memset.
         [[maybe_unused]] int n = 0;
         [[maybe_unused]] const std::int64_t lines[] = {0, (v[n++] = evaluate_line<Lines>(v, facts))...};
         [[maybe_unused]] const std::int64_t copies[] = {0, (*results++ = read<Results>(v))...};
