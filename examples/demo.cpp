@@ -185,7 +185,7 @@ void print_best(const to::tensor<float, dyn>& scores) {
     std::vector<std::int64_t> order(scores.size());
     std::iota(order.begin(), order.end(), 0);
     const auto sort_key = [&](std::int64_t i) { return std::isnan(scores(i)) ? 1 : -scores(i); };
-    std::ranges::stable_sort(order, {}, sort_key);
+    std::ranges::sort(order, {}, [&](std::int64_t i) { return std::pair{sort_key(i), i}; });
     std::cout << "\nBest of " << order.size() << " documents:\n";
     order.resize(std::min<std::size_t>(order.size(), 5));
     for (const std::int64_t i : order) std::printf("  document %-8lld %.6f\n", static_cast<long long>(i), scores(i));

@@ -30,7 +30,8 @@ inline __attribute__((noinline)) bool run_lengthened(const streamed_tile& tile, 
     // The rows that do not fill a long one come first, since streaming moves the entries on.
     const std::int64_t long_rows = t.rows / joined;
     const traffic use = std::exchange(t.use, {});
-    if ((t.rows %= joined) != 0) tile.sweep(t);
+    t.rows %= joined;
+    if (t.rows != 0) tile.sweep(t);
     alignas(64) char repeated[capacity];
     char* next = repeated;
     for (const sized_entry each : operands) {
