@@ -7,7 +7,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '==> %s\n' "$*" >&2; }
 
-# Runs a command while no other script of this checkout installs anything.
+# Runs a command under a lock, since CI's steps run side by side and apt-get allows one at a time.
 alone() { flock "$root/tools/setup.sh" "$@"; }
 
 # Installs those of the named Debian or Ubuntu packages that are missing.

@@ -75,6 +75,7 @@ struct launcher {
     static TENSOROPS_INLINE void run(const Executor& executor, call_type c, void* workspace,
                                      std::int64_t copied_bytes) {
         if (copied_bytes != 0) {
+            // Through a copy, so that `c` can stay in registers in the usual case.
             call_type moved = c;
             copy_inputs(executor, moved, static_cast<char*>(workspace));
             for_each_index<call_type::input_count>(

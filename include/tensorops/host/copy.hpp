@@ -31,9 +31,11 @@ TENSOROPS_INLINE void transpose_registers(V (&rows)[simd_lanes]) {
     }
 }
 
-/// Any address may be prefetched, so it is an integer: pointers must stay within their arrays.
+/// Any address may be prefetched, so it is an integer: pointers must stay within their arrays. A locality of
+/// 2 asks for L2 instead of L1.
+template <int Locality = 3>
 TENSOROPS_INLINE void prefetch_line(std::uintptr_t address) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address)); // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Locality); // NOLINT(performance-no-int-to-ptr)
 }
 
 // Whole vectors of words at any address. g++ would split a memcpy into halves, which stalls the load that follows.

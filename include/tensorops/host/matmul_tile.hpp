@@ -33,12 +33,10 @@ TENSOROPS_INLINE simd<T> load_as(const S* from, std::int64_t count = simd_lanes)
     return lane_cast<T>(count >= simd_lanes ? load(from) : load(from, static_cast<int>(count)));
 }
 
-/// The address need not exist. A locality of 2 asks for L2 instead of L1.
+/// The address need not exist.
 template <int Locality = 3>
 TENSOROPS_INLINE void prefetch(const void* base, std::int64_t bytes) {
-    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the object.
-    __builtin_prefetch(reinterpret_cast<void*>(address), 0, Locality);
+    prefetch_line<Locality>(reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes));
 }
 
 template <class T, int Rows, int Vectors>

@@ -109,6 +109,7 @@ public:
         // A small call is one tile, and should cost little more than its loop.
         if constexpr (Stage::rank <= 2 && !has(reach_by::irregular) &&
                       (!layout::is_static || layout::most_elements <= elements_per_thread)) {
+            // Leaving this path has a cost of its own, so it takes twice the rows to pay.
             const bool lengthens = layout::can_lengthen_rows &&
                                    gains_from_lengthening(loop_extent<Stage, 0>(b) / 2, loop_extent<Stage, column>(b));
             if (elements <= elements_per_thread && !lengthens && !stages_operands<Stage>(b)) {

@@ -194,7 +194,7 @@ public:
         run_here(static_cast<const tile_type&>(t));
     }
 
-    /// For a caller that knows the tile's extents at compile time. A copy, so that stores cannot be taken to change it.
+    /// Inline, for small calls. The tile is a copy, so that stores cannot be taken to change it.
     static TENSOROPS_INLINE __attribute__((flatten)) void run_here(const tile_type t) {
         cursor at(t);
         registers r;

@@ -23,8 +23,9 @@ struct sweep_machine {
     static constexpr int column = data.over_elements ? layout::column : Stage::loops.kept - 1;
     static constexpr int row = data.over_elements ? layout::row : -1;
 
+    static constexpr int body_size = code::order.count[2];
     /// Whether calling it would be much of the work, on a small tile.
-    static constexpr bool is_short = code::order.count[2] <= 10 && !layout::is_costly;
+    static constexpr bool is_short = body_size <= 10 && !layout::is_costly;
 
     static constexpr bool can_stream =
         data.over_elements && data.pass == 0 && Stage::loops.kernel < 0 && layout::can_exceed(layout::stream_bytes);
@@ -52,7 +53,7 @@ struct sweep_machine {
 
     static constexpr bool accumulates = data.over_elements && data.pass != 0;
     static constexpr bool folds = accumulates && layout::reduces_rows;
-    static constexpr int body_size = code::order.count[2];
+
     /// Short bodies are unrolled, for independent dependency chains and fewer branches.
     static constexpr int width = !data.over_elements || body_size > 48 ? 1 : body_size > 16 ? 2 : 4;
     /// A huge one is compiled once, for whole and partial vectors alike.
