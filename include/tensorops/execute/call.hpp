@@ -191,7 +191,7 @@ private:
                     offset += rest % facts[a.facts + k] * facts[a.first_stride() + k];
                 T element{};
                 __builtin_memcpy(&element, static_cast<const T*>(first) + offset, sizeof element);
-                facts[a.first_element() + i] = saturated(as_index(element));
+                facts[a.first_element() + i] = fact_of(element);
             }
         }
     }

@@ -48,16 +48,18 @@ struct fma : detail::cheap_op<fma, 3> {
     }
 };
 
-struct max : detail::cheap_op<max, 2, detail::integer_rule::maximum> {
+struct max : detail::exact_op<max, detail::integer_rule::maximum> {
     static constexpr std::string_view name() { return "max"; }
+    using exact_op::compute;
     template <class V>
     static constexpr V compute(V a, V b) {
         return tensorops::max(a, b);
     }
 };
 
-struct min : detail::cheap_op<min, 2, detail::integer_rule::minimum> {
+struct min : detail::exact_op<min, detail::integer_rule::minimum> {
     static constexpr std::string_view name() { return "min"; }
+    using exact_op::compute;
     template <class V>
     static constexpr V compute(V a, V b) {
         return tensorops::min(a, b);
@@ -80,18 +82,18 @@ struct sign : detail::cheap_op<sign, 1> {
     }
 };
 
-struct mod : detail::pointwise_op<mod, 2> {
-    static constexpr auto on_integers = detail::integer_rule::modulo;
+struct mod : detail::exact_op<mod, detail::integer_rule::modulo, false> {
     static constexpr std::string_view name() { return "mod"; }
+    using exact_op::compute;
     template <class V>
     static constexpr V compute(V a, V b) {
         return tensorops::mod(a, b);
     }
 };
 
-struct fmod : detail::pointwise_op<fmod, 2> {
-    static constexpr auto on_integers = detail::integer_rule::remainder;
+struct fmod : detail::exact_op<fmod, detail::integer_rule::remainder, false> {
     static constexpr std::string_view name() { return "fmod"; }
+    using exact_op::compute;
     template <class V>
     static constexpr V compute(V a, V b) {
         return tensorops::fmod(a, b);

@@ -1,7 +1,7 @@
 // Comparisons, and choosing by their result.
 #pragma once
 
-#include <tensorops/op/pointwise.hpp>
+#include <tensorops/op/numbers.hpp>
 
 namespace tensorops {
 
@@ -13,49 +13,54 @@ struct is_inf_options {
 
 namespace op {
 
-struct equal : detail::cheap_op<equal, 2, detail::integer_rule::equal, detail::gives::boolean> {
+struct equal : detail::exact_op<equal, detail::integer_rule::equal> {
     static constexpr std::string_view name() { return "equal"; }
+    using exact_op::compute;
     template <class V>
     static constexpr auto compute(V a, V b) {
         return a == b;
     }
 };
 
-struct unequal : detail::cheap_op<unequal, 2, detail::integer_rule::unequal, detail::gives::boolean> {
+struct unequal : detail::exact_op<unequal, detail::integer_rule::unequal> {
     static constexpr std::string_view name() { return "unequal"; }
+    using exact_op::compute;
     template <class V>
     static constexpr auto compute(V a, V b) {
         return a != b;
     }
 };
 
-struct less : detail::cheap_op<less, 2, detail::integer_rule::less, detail::gives::boolean> {
+struct less : detail::exact_op<less, detail::integer_rule::less> {
     static constexpr std::string_view name() { return "less"; }
+    using exact_op::compute;
     template <class V>
     static constexpr auto compute(V a, V b) {
         return a < b;
     }
 };
 
-struct less_or_equal : detail::cheap_op<less_or_equal, 2, detail::integer_rule::less_or_equal, detail::gives::boolean> {
+struct less_or_equal : detail::exact_op<less_or_equal, detail::integer_rule::less_or_equal> {
     static constexpr std::string_view name() { return "less_or_equal"; }
+    using exact_op::compute;
     template <class V>
     static constexpr auto compute(V a, V b) {
         return a <= b;
     }
 };
 
-struct greater : detail::cheap_op<greater, 2, detail::integer_rule::greater, detail::gives::boolean> {
+struct greater : detail::exact_op<greater, detail::integer_rule::greater> {
     static constexpr std::string_view name() { return "greater"; }
+    using exact_op::compute;
     template <class V>
     static constexpr auto compute(V a, V b) {
         return a > b;
     }
 };
 
-struct greater_or_equal
-    : detail::cheap_op<greater_or_equal, 2, detail::integer_rule::greater_or_equal, detail::gives::boolean> {
+struct greater_or_equal : detail::exact_op<greater_or_equal, detail::integer_rule::greater_or_equal> {
     static constexpr std::string_view name() { return "greater_or_equal"; }
+    using exact_op::compute;
     template <class V>
     static constexpr auto compute(V a, V b) {
         return a >= b;

@@ -1,15 +1,15 @@
 // Division, and its quicker form for a divisor that a whole row shares.
 #pragma once
 
-#include <tensorops/op/pointwise.hpp>
+#include <tensorops/op/numbers.hpp>
 
 namespace tensorops {
 
 namespace op {
 
-struct div : detail::pointwise_op<div, 2> {
-    static constexpr auto on_integers = detail::integer_rule::divide;
+struct div : detail::exact_op<div, detail::integer_rule::divide, false> {
     static constexpr std::string_view name() { return "div"; }
+    using exact_op::compute;
     template <class V>
     static constexpr V compute(V a, V b) {
         return detail::divide(a, b);

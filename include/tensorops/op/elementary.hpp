@@ -1,7 +1,7 @@
 // Exponentials, logarithms, roots and their kin, on values.
 #pragma once
 
-#include <tensorops/op/pointwise.hpp>
+#include <tensorops/op/numbers.hpp>
 
 namespace tensorops {
 
@@ -79,8 +79,10 @@ struct reciprocal : detail::floating_op<reciprocal> {
     }
 };
 
-struct pow : detail::pointwise_op<pow, 2> {
+struct pow : detail::exact_op<pow, detail::integer_rule::none, false> {
+    static constexpr int signed_as_input = 1;
     static constexpr std::string_view name() { return "pow"; }
+    using exact_op::compute;
     template <class V>
     static constexpr V compute(V a, V b) {
         return tensorops::pow(a, b);

@@ -15,8 +15,8 @@ struct logical_op : cheap_op<Self, 2, Rule> {
     }
 };
 
-template <class Self, int Inputs>
-struct bitwise_op : cheap_op<Self, Inputs> {
+template <class Self, int Inputs, class Base = cheap_op<Self, Inputs>>
+struct bitwise_op : Base {
     constexpr shape compute_shape(shapes in) const {
         const check_shapes check{in, static_cast<const Self&>(*this)};
         return check.has(Inputs).require(!is_floating(check.promoted()), "it takes integers or bool").broadcast();
@@ -90,16 +90,18 @@ struct bitwise_not : detail::bitwise_op<bitwise_not, 1> {
     }
 };
 
-struct shift_left : detail::bitwise_op<shift_left, 2> {
+struct shift_left : detail::bitwise_op<shift_left, 2, detail::exact_op<shift_left, detail::integer_rule::none>> {
     static constexpr std::string_view name() { return "shift_left"; }
+    using bitwise_op::compute;
     template <class V>
     static constexpr V compute(V a, V b) {
         return detail::shift_left(a, b);
     }
 };
 
-struct shift_right : detail::bitwise_op<shift_right, 2> {
+struct shift_right : detail::bitwise_op<shift_right, 2, detail::exact_op<shift_right, detail::integer_rule::none>> {
     static constexpr std::string_view name() { return "shift_right"; }
+    using bitwise_op::compute;
     template <class V>
     static constexpr V compute(V a, V b) {
         return detail::shift_right(a, b);

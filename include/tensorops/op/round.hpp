@@ -12,14 +12,26 @@ namespace detail {
 template <a_value V>
 constexpr value saturated_to(const V& bound, dtype type) {
     if (!is_integer(type) || !is_integer(bound.dtype()) || bound.dtype() == type || bound.rank() != 0) return bound;
-    auto range = [](dtype of) {
-        const std::int64_t most = INT64_MAX >> larger(64 - 8 * size_of(of) - (is_unsigned(of) ? 1 : 0), 0);
-        return dim{is_unsigned(of) ? 0 : -most - 1, most};
-    };
+    const interval given = range_of(bound.dtype());
+    const interval held = range_of(type);
     V result = bound;
-    if (range(bound.dtype()).min < range(type).min) result = tensorops::max(result, range(type).min);
-    if (range(bound.dtype()).max < range(type).max || size_of(bound.dtype()) < size_of(type)) return result;
-    return tensorops::min(result, range(type).max);
+    if (given.low < held.low) result = tensorops::max(result, static_cast<std::int64_t>(held.low));
+    if (given.high > held.high) result = tensorops::min(result, static_cast<std::int64_t>(held.high));
+    return result;
+}
+
+/// Refuses, in `clip`'s own name, the numbers that its `min` and `max` would.
+constexpr void check_clip_bounds(const check_shapes& check, shapes in, dtype type) {
+    if (in.detail.log == nullptr || !in[2].detail.is_number) return;
+    const interval held = range_of(type);
+    number_input high(in, 2);
+    const extent reaches = high.lies_in({.low = held.low});
+    if (high.is_known && !reaches.is(1)) check.require(reaches, number_refusal, high.get());
+    if (!in[1].detail.is_number) return;
+    number_input low(in, 1);
+    extent stays = low.lies_in({.high = held.high});
+    if (!stays.is(1)) stays = stays || high.lies_in({.high = held.high});
+    if (low.is_known && high.is_known && !stays.is(1)) check.require(stays, number_refusal, low.get());
 }
 
 } // namespace detail
@@ -64,12 +76,23 @@ struct clip {
     static constexpr std::string_view name() { return "clip"; }
     template <class Shapes = shapes>
     constexpr shape compute_shape(Shapes in) const {
-        return check_shapes{in, *this}.has(3).broadcast();
+        const check_shapes check{in, *this};
+        const shape result = check.has(3).broadcast();
+        if (check.ok() && is_integer(result.dtype())) detail::check_clip_bounds(check, in, result.dtype());
+        return result;
     }
     template <class Values>
     static constexpr value compute(const Values& in, const shape& result) {
-        return tensorops::min(tensorops::max(in[0], detail::saturated_to(in[1], result.dtype())),
-                              detail::saturated_to(in[2], result.dtype()));
+        const dtype type = result.dtype();
+        auto high = in[2];
+        if (!high.shape().detail.is_number) high = detail::saturated_to(high, type);
+        // A number above the type's range does no harm where `high` brings it back.
+        auto capped = [&](const auto& v) {
+            if (is_integer(type) && v.shape().detail.is_number && high.shape().detail.is_number)
+                return tensorops::min(v, high);
+            return detail::saturated_to(v, type);
+        };
+        return tensorops::min(tensorops::max(capped(in[0]), capped(in[1])), high);
     }
 };
 

@@ -63,6 +63,13 @@ struct argument {
     constexpr int end_of_facts() const { return first_element() + element_count(); }
 };
 
+/// An element of an argument as one of a call's facts. A u64 past the range of i64 gives minus how far past it is.
+template <class T>
+constexpr std::int64_t fact_of(T element) {
+    const auto number = static_cast<std::int64_t>(element);
+    return saturated(std::is_unsigned_v<T> && number < 0 ? -(number & INT64_MAX) - 1 : number);
+}
+
 /// Interns boxes, so that equal ones have equal numbers. Number 0 is rank 0.
 struct box_table {
     list<box> boxes;

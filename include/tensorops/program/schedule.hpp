@@ -170,6 +170,8 @@ private:
         const int first = s_.links.size;
         int where = s_.instances.items[i].context;
         enlist(i);
+        for (int k = 0; k < n.rules.count && n.is != role::kernel; ++k)
+            whole(s_.instances[i].node, g_.index_rules[n.rules.first + k].input, s_.contexts[where].stage);
         if (n.is == role::movement) {
             follow_routes(i);
         } else {
@@ -205,7 +207,6 @@ private:
             return symbols_.atom(term::element, w, dot(symbols_, where, boxes_[s_.whole_inputs[w].strides]), c.valid,
                                  {lowest_constant, INT64_MAX}, reads_memory);
         };
-        for (const index_rule& rule : g_.index_rules[n.rules]) whole(id, rule.input, c.stage);
         symbol open = 1;
         for (const route& r : g_.routes[n.data]) {
             const symbol when = symbols_.substitute(r.when, at, look_up);

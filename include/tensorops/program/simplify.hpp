@@ -119,7 +119,8 @@ private:
         if (!known) return 0;
         argument& a = g_.arguments[n.data.first];
         a.decides_shape = true;
-        return g_.symbols.fact(a.first_element() + static_cast<int>(flat), {lowest_constant, INT64_MAX});
+        const symbol fact = g_.symbols.fact(a.first_element() + static_cast<int>(flat), {lowest_constant, INT64_MAX});
+        return n.type == dtype::u64 ? g_.symbols.select(g_.symbols.less(fact, 0), INT64_MAX, fact) : fact;
     }
 
     constexpr symbol read_pointwise(const node& n, const box& at) {
