@@ -49,3 +49,11 @@ TEST_CASE("elements past 2^31 are reduced, gathered and written") {
     CHECK(bytes(5) == 11);
     CHECK(bytes(past_32_bits - 2) == 12);
 }
+
+TEST_CASE("a reduction of more elements than can be counted is refused") {
+    const float one = 1;
+    const to::strided_view<const float, dyn> row(&one, {std::int64_t{1} << 32}, {0});
+    constexpr auto f = [](value x) { return reduce_sum(unsqueeze(x, 1) + x, {0, 1}); };
+    CHECK_THROWS_WITH_AS(to::run(to::host{}, f, row), doctest::Contains("reduction: the extents overflow"),
+                         to::invalid_argument);
+}

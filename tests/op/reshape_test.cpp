@@ -81,3 +81,43 @@ TEST_CASE("dims given at run time regroup the elements") {
 constexpr auto fused = [](value x) { return exp(reshape(transpose(x) * 2, {-1, 4})); };
 static_assert(test::stages<test::strided_matrix<float>>(fused) == 1);
 static_assert(!to::plan<test::strided_matrix<float>>(fused).uses_workspace());
+
+namespace {
+
+template <int Rounds>
+constexpr value shuffled(value x) {
+    for (int i = 0; i < Rounds; ++i) x = reshape(transpose(reshape(x, {2, -1})), {-1});
+    return x;
+}
+
+std::vector<double> shuffled_indices(int64_t n, int rounds) {
+    return test::tabulate(n, [&](int64_t i) {
+        for (int round = 0; round < rounds; ++round) i = i % 2 * (n / 2) + i / 2;
+        return i;
+    });
+}
+
+} // namespace
+
+TEST_CASE("a deep chain of reshapes is exact where the terms of its index map pass 2^63") {
+    constexpr auto f = [](value x, value fixed) { return std::tuple{shuffled<7>(x), shuffled<10>(fixed)}; };
+    for (const int64_t n : {1024, 3000}) {
+        const auto [seven, ten] =
+            test::run(f, test::counting<test::vector<int>>({n}), test::counting<to::tensor<int, 1024>>({1024}));
+        check_near(seven, shuffled_indices(n, 7));
+        check_near(ten, shuffled_indices(1024, 10));
+    }
+}
+
+static_assert(test::stages<test::vector<int>>([](value x) { return shuffled<16>(x); }) == 1);
+
+TEST_CASE("a value of more elements than can be counted is not regrouped") {
+    const to::outline<float, dyn, 1> column({int64_t{1} << 40, 1});
+    const to::outline<float, dyn> row({int64_t{1} << 40});
+    CHECK_REFUSED("reshape: the extents overflow",
+                  test::shapes([](value a, value b) { return reshape(a + b, {7, -1}); }, column, row));
+    CHECK_REFUSED("flatten: the extents overflow",
+                  test::shapes([](value a, value b) { return flatten(a + b, 0); }, column, row));
+    CHECK_REFUSED("concat: the extents overflow", test::shapes([](value a) { return to::concat({a, a, a, a}, 0); },
+                                                               to::outline<std::int8_t, dyn>({int64_t{1} << 61})));
+}

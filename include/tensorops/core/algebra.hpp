@@ -12,6 +12,9 @@ struct cell_buckets {
 
 /// A table of expressions. It can extend a frozen one without copying it. Every operation folds constants without
 /// touching the table.
+///
+/// Only arithmetic on two constants saturates. Where multiplying out would overflow a coefficient, the operands stay
+/// whole, as groups, so every symbol is exactly the integer that it was made as.
 class algebra {
 public:
     constexpr algebra() = default;
@@ -38,29 +41,28 @@ public:
     constexpr symbol add(symbol p, symbol q) {
         if (p == 0 || q == 0) return p == 0 ? q : p;
         if (is_constant(p) && is_constant(q)) return saturating_add(p, q);
-        if (is_constant(p) || (!is_constant(q) && leading(p).a < leading(q).a)) return add(q, p);
-        const cell x = leading(p);
-        if (is_constant(q) || leading(q).a != x.a) return link(x.a, x.c, add(x.b, q));
-        const cell y = leading(q);
-        return link(x.a, saturating_add(x.c, y.c), add(x.b, y.b));
+        overflowed_ = false;
+        const symbol expanded = sum_of(p, q);
+        return overflowed_ ? sum_of(group(p), group(q)) : expanded;
     }
     constexpr symbol subtract(symbol p, symbol q) { return p == q ? 0 : add(p, multiply(q, -1)); }
 
     constexpr symbol multiply(symbol p, symbol q) {
         if (p == 0 || q == 0) return 0;
         if (p == 1 || q == 1) return p == 1 ? q : p;
-        if (is_constant(p)) return is_constant(q) ? saturating_multiply(p, q) : multiply(q, p);
-        const cell x = leading(p);
-        if (is_constant(q)) return link(x.a, saturating_multiply(x.c, q), multiply(x.b, q));
-        const cell y = leading(q);
-        const symbol first = link(join(x.a, y.a), saturating_multiply(x.c, y.c), 0);
-        return add(add(first, multiply(link(x.a, x.c, 0), y.b)), multiply(x.b, q));
+        if (is_constant(p) && is_constant(q)) return saturating_multiply(p, q);
+        overflowed_ = false;
+        const symbol expanded = product_of(p, q);
+        return overflowed_ ? product_of(group(p), group(q)) : expanded;
     }
+
+    /// `p` as one atom.
+    constexpr symbol group(symbol p) { return is(p, term::sum) ? atom(term::group, p, 0, 0, bounds(p)) : p; }
 
     /// Cancels what divides exactly, so the result is unspecified where a symbolic `q` turns out to be 0.
     constexpr symbol divide(symbol p, symbol q) {
         if (q == 1 || p == 0) return p;
-        if (q == 0 || (is_constant(p) && is_constant(q))) return evaluate_term(term::quotient, p, q, 0);
+        if (q == 0 || (is_constant(p) && is_constant(q))) return saturated(evaluate_term(term::quotient, p, q, 0));
         if (p == q) return 1;
         const cell divisor = is_constant(q) ? cell{term::sum, 1, 0, q} : leading(q);
         symbol exact = 0;
@@ -138,6 +140,7 @@ public:
         switch (x.is) {
         case term::sum: return add(multiply(a, c), b);
         case term::product: return multiply(a, b);
+        case term::group: return group(a);
         case term::quotient: return divide(a, b);
         case term::minimum: return minimum(a, b);
         case term::maximum: return maximum(a, b);
@@ -166,6 +169,21 @@ public:
         return rebuild(x, a, b, substitute(x.c, coordinates, look_up));
     }
 
+    /// The coordinates that a movement reads at, `from`, where it is itself read at `coordinates`. Each movement in a
+    /// chain multiplies the terms of the one before, so a long coordinate that strides cannot describe is grouped.
+    template <class LookUp>
+    constexpr box compose(box from, const box& coordinates, LookUp& look_up) {
+        for (int k = 0; k < from.rank; ++k) {
+            from.at[k] = substitute(from.at[k], coordinates, look_up);
+            int terms = 0;
+            bool is_linear = true;
+            for (symbol p = from.at[k]; !is_constant(p); p = leading(p).b, ++terms)
+                is_linear = is_linear && is_linear_term(leading(p).a);
+            if (terms > most_terms && (!is_linear || axes(from.at[k]) == 0)) from.at[k] = group(from.at[k]);
+        }
+        return from;
+    }
+
     /// A polynomial as its first term and the rest: a * c + b.
     constexpr cell leading(symbol p) const { return at(p).is == term::sum ? at(p) : cell{term::sum, p, 0, 1}; }
 
@@ -180,6 +198,44 @@ public:
     }
 
 private:
+    /// Enough for the parts of an index that was split over every axis, so that joining them again still cancels.
+    static constexpr int most_terms = 2 * max_rank + 2;
+    bool overflowed_ = false;
+
+    static constexpr bool is_limit(std::int64_t n) { return n == INT64_MAX || n == lowest_constant; }
+    constexpr std::int64_t noting_overflow(std::int64_t coefficient) {
+        if (is_limit(coefficient)) overflowed_ = true;
+        return coefficient;
+    }
+
+    constexpr symbol sum_of(symbol p, symbol q) {
+        if (p == 0 || q == 0) return p == 0 ? q : p;
+        if (is_constant(p) && is_constant(q)) return noting_overflow(saturating_add(p, q));
+        if (is_constant(p) || (!is_constant(q) && leading(p).a < leading(q).a)) return sum_of(q, p);
+        const cell x = leading(p);
+        if (is_constant(q) || leading(q).a != x.a) return link(x.a, x.c, sum_of(x.b, q));
+        const cell y = leading(q);
+        return link(x.a, noting_overflow(saturating_add(x.c, y.c)), sum_of(x.b, y.b));
+    }
+    constexpr symbol product_of(symbol p, symbol q) {
+        if (p == 0 || q == 0) return 0;
+        if (p == 1 || q == 1) return p == 1 ? q : p;
+        if (is_constant(p)) return is_constant(q) ? noting_overflow(saturating_multiply(p, q)) : product_of(q, p);
+        const cell x = leading(p);
+        if (is_constant(q)) return link(x.a, noting_overflow(saturating_multiply(x.c, q)), product_of(x.b, q));
+        const cell y = leading(q);
+        const symbol first = link(join(x.a, y.a), noting_overflow(saturating_multiply(x.c, y.c)), 0);
+        return sum_of(sum_of(first, product_of(link(x.a, x.c, 0), y.b)), product_of(x.b, q));
+    }
+
+    /// Whether the only factors of a product that depend on the loops are their indices.
+    constexpr bool is_linear_term(symbol m) const {
+        for (; axes(m) != 0; m = chain(m, term::product).b)
+            if (const symbol factor = chain(m, term::product).a; axes(factor) != 0 && !is(factor, term::axis))
+                return false;
+        return true;
+    }
+
     constexpr const cell& at(symbol s) const {
         return s - INT64_MIN < base.size ? base.items[s - INT64_MIN] : added.items[s - INT64_MIN - base.size];
     }
@@ -187,21 +243,29 @@ private:
     constexpr dim hull(symbol p, symbol q) const {
         return {smaller(bounds(p).min, bounds(q).min), larger(bounds(p).max, bounds(q).max)};
     }
+    // A bound at either limit stands for no bound.
+    static constexpr std::int64_t bound_product(std::int64_t a, std::int64_t b) {
+        if (a == lowest_constant || b == lowest_constant)
+            return a == 0 || b == 0 ? 0 : (a < 0) == (b < 0) ? INT64_MAX : lowest_constant;
+        return saturating_multiply(a, b);
+    }
     static constexpr dim product_bounds(dim x, dim y) {
-        const std::int64_t a = saturating_multiply(x.min, y.min);
-        const std::int64_t d = saturating_multiply(x.max, y.max);
-        if (x.min >= 0 && y.min >= 0) return {a, d};
-        const std::int64_t b = saturating_multiply(x.min, y.max);
-        const std::int64_t c = saturating_multiply(x.max, y.min);
+        if (x.min >= 0 && y.min >= 0) return {saturating_multiply(x.min, y.min), saturating_multiply(x.max, y.max)};
+        const std::int64_t a = bound_product(x.min, y.min);
+        const std::int64_t b = bound_product(x.min, y.max);
+        const std::int64_t c = bound_product(x.max, y.min);
+        const std::int64_t d = bound_product(x.max, y.max);
         return {smaller(smaller(a, b), smaller(c, d)), larger(larger(a, b), larger(c, d))};
+    }
+    static constexpr dim sum_bounds(dim x, dim y) {
+        return {x.min == lowest_constant || y.min == lowest_constant ? lowest_constant : saturating_add(x.min, y.min),
+                x.max == INT64_MAX || y.max == INT64_MAX ? INT64_MAX : saturating_add(x.max, y.max)};
     }
 
     constexpr symbol link(symbol m, std::int64_t coefficient, symbol rest) {
         if (coefficient == 0 || (coefficient == 1 && rest == 0)) return coefficient == 0 ? rest : m;
         if (const symbol known = find(term::sum, m, rest, coefficient); known != 0) return known;
-        const dim first = product_bounds(bounds(m), coefficient);
-        return atom(term::sum, m, rest, coefficient,
-                    {saturating_add(first.min, bounds(rest).min), saturating_add(first.max, bounds(rest).max)});
+        return atom(term::sum, m, rest, coefficient, sum_bounds(product_bounds(bounds(m), coefficient), bounds(rest)));
     }
     constexpr symbol join(symbol m, symbol n) {
         if (m == 1 || n == 1) return m == 1 ? n : m;
@@ -236,7 +300,10 @@ private:
         return 0;
     }
     constexpr symbol intern(cell x) {
-        if (x.min == x.max) return x.min;
+        if (x.min == x.max) {
+            if (x.is == term::fact || !is_limit(x.min)) return x.min;
+            x.min == INT64_MAX ? --x.min : ++x.max;
+        }
         if (const symbol known = find(x.is, x.a, x.b, x.c); known != 0) return known;
         int& head = buckets.last[bucket(x.is, x.a, x.b, x.c)];
         x.next = head - 1;

@@ -181,6 +181,12 @@ public:
         return s;
     }
 
+    /// Checks a count that further extents are worked out from. One that had saturated would make them wrong.
+    constexpr extent countable(const extent& count) const {
+        require(count < std::int64_t{1} << 62, "the extents overflow: it must have fewer than 2^62 elements");
+        return count;
+    }
+
 private:
     /// Whether `capped` is the smaller of `whole` and a constant above 1.
     static constexpr bool is_capped(const extent& capped, const extent& whole) {

@@ -15,21 +15,24 @@ constexpr int cell_of(symbol s) { return static_cast<int>(s - INT64_MIN); }
 constexpr symbol saturated(std::int64_t n) { return n < lowest_constant ? lowest_constant : n; }
 
 enum class term : std::uint8_t {
-    fact,      // entry a of the call's facts: an extent, a stride or an element of an argument
-    axis,      // the index along loop axis a, whose extent is b
-    sum,       // a * c + b, where a is a product or an atom and c is a constant
-    product,   // a * b, where a is an atom
-    quotient,  // a / b, truncated; 0 where b is 0
-    minimum,   // the smaller of a and b
-    maximum,   // the larger of a and b
-    less,      // a < b
-    unequal,   // a != b
-    select,    // a ? b : c
-    broadcast, // a == 1 ? b : a
-    pair,      // a link in a list of symbols: a, then the list b
-    lookup,    // the element of input a at the list of coordinates b; only in an op's own index map
-    element,   // the element of view a at offset b, or 0 where c is 0
-    parameter, // entry a of the values that the host computed for a stage
+    fact,             // entry a of the call's facts: an extent, a stride or an element of an argument
+    axis,             // the index along loop axis a, whose extent is b
+    sum,              // a * c + b, where a is a product or an atom and c is a constant
+    product,          // a * b, where a is an atom
+    group,            // a, which the algebra treats as an atom
+    wrapping_sum,     // as `sum`, but modulo 2^64; only in lines
+    wrapping_product, // likewise
+    quotient,         // a / b, truncated; 0 where b is 0
+    minimum,          // the smaller of a and b
+    maximum,          // the larger of a and b
+    less,             // a < b
+    unequal,          // a != b
+    select,           // a ? b : c
+    broadcast,        // a == 1 ? b : a
+    pair,             // a link in a list of symbols: a, then the list b
+    lookup,           // the element of input a at the list of coordinates b; only in an op's own index map
+    element,          // the element of view a at offset b, or 0 where c is 0
+    parameter,        // entry a of the values that the host computed for a stage
 };
 
 /// One interned expression.
@@ -57,12 +60,23 @@ constexpr std::int64_t saturating_multiply(std::int64_t a, std::int64_t b) {
     return exact > INT64_MAX ? INT64_MAX : exact < lowest_constant ? lowest_constant : static_cast<std::int64_t>(exact);
 }
 
-/// The value of an arithmetic term. It saturates, so that an overflowing size fails its guard instead of wrapping.
+constexpr std::int64_t wrapping_multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
+    using word = std::uint64_t;
+    return static_cast<std::int64_t>(word(a) * word(b) + word(c));
+}
+
+/// The value of an arithmetic term.
+///
+/// Sizes saturate, so that one that overflows fails its guard. Offsets wrap: the terms of a composed index map can be
+/// far larger than the offset that they add up to, and modulo 2^64 they still add up to it.
 constexpr std::int64_t evaluate_term(term is, std::int64_t a, std::int64_t b, std::int64_t c) {
     switch (is) {
     case term::sum: return saturating_add(saturating_multiply(a, c), b);
     case term::product: return saturating_multiply(a, b);
-    case term::quotient: return b == 0 ? 0 : a / b;
+    case term::group: return a;
+    case term::wrapping_sum: return wrapping_multiply_add(a, c, b);
+    case term::wrapping_product: return wrapping_multiply_add(a, b, 0);
+    case term::quotient: return b == 0 || b == -1 ? wrapping_multiply_add(a, b, 0) : a / b;
     case term::minimum: return smaller(a, b);
     case term::maximum: return larger(a, b);
     case term::less: return a < b ? 1 : 0;

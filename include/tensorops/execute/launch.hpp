@@ -65,6 +65,10 @@ struct launcher {
     static TENSOROPS_INLINE std::int64_t bytes_needed([[maybe_unused]] const Executor& executor, const call_type& c) {
         std::int64_t scratch = 0;
         for_each_index<stages>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (stage<I>::loops.reduced != 0)
+                if (loop_product<stage<I>, stage<I>::loops.kept, stage<I>::rank>(
+                        c.template bind<lowered<I>>(nullptr)) >= std::int64_t{1} << 62)
+                    refuse("reduction", "the extents overflow: each result must reduce fewer than 2^62 elements");
             if constexpr (base::template needs_scratch<stage<I>>)
                 scratch = larger(
                     scratch, base::template scratch_bytes<stage<I>>(executor, c.template bind<lowered<I>>(nullptr)));

@@ -28,12 +28,6 @@ TENSOROPS_DEVICE auto read_slot(const typename Stage::binding& b, [[maybe_unused
     }
 }
 
-/// Lines behind a false condition compute with anything, so their arithmetic wraps.
-constexpr std::int64_t wrapping_multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
-    return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b) +
-                                     static_cast<std::uint64_t>(c));
-}
-
 constexpr int order_of(std::int64_t a, std::int64_t b) { return a < b ? -1 : a > b ? 1 : 0; }
 
 /// The element that an operand with lines reads: from slot number `choice` of its own, or 0 where that is negative.
@@ -83,9 +77,11 @@ public:
         if constexpr (Loop == stage::rank)
             return sum;
         else
-            return advance<Loop + 1>(
-                c, p, along,
-                wrapping_multiply_add(p.at[Loop], Loop == P.along ? along * P.width : stride<Loop, Index>(c), sum));
+            return advance<Loop + 1>(c, p, along,
+                                     wrapping_multiply_add(p.at[Loop],
+                                                           Loop == P.along ? wrapping_multiply_add(along, P.width, 0)
+                                                                           : stride<Loop, Index>(c),
+                                                           sum));
     }
 
     /// Element `i` of a pack.
@@ -135,10 +131,6 @@ private:
             constexpr view_data v = stage::views::at[l.a.value];
             if (!p.valid || read<l.c>(found) == 0) return 0;
             return as_index(read_slot<stage, v.slot>(c.b, c.b.values[v.values] + read<l.b>(found)));
-        } else if constexpr (l.is == term::sum) {
-            return wrapping_multiply_add(read<l.a>(found), read<l.c>(found), read<l.b>(found));
-        } else if constexpr (l.is == term::product) {
-            return wrapping_multiply_add(read<l.a>(found), read<l.b>(found), 0);
         } else if constexpr (l.is == term::quotient) {
             const std::int64_t n = read<l.a>(found);
             const std::int64_t d = read<l.b>(found);
@@ -162,11 +154,11 @@ private:
     template <line L>
     static TENSOROPS_DEVICE bool is_linear([[maybe_unused]] const lines& start, [[maybe_unused]] const lines& end,
                                            [[maybe_unused]] int n) {
-        if constexpr (L.is == term::axis || L.is == term::parameter || L.is == term::sum)
+        if constexpr (L.is == term::axis || L.is == term::parameter || L.is == term::wrapping_sum)
             return true;
         else if constexpr (L.is == term::element)
             return read<L.b>(start) == read<L.b>(end) && read<L.c>(start) == read<L.c>(end);
-        else if constexpr (L.is == term::product)
+        else if constexpr (L.is == term::wrapping_product)
             return read<L.a>(start) == read<L.a>(end) || read<L.b>(start) == read<L.b>(end);
         else if constexpr (L.is == term::quotient)
             return start[n] == end[n] && read<L.b>(start) == read<L.b>(end);

@@ -66,7 +66,8 @@ template <class Stage>
 bool strides_are_short(const typename Stage::binding& b) {
     bool all = true;
     for (const operand_data& operand : Stage::operands::all())
-        for (int k = 0; k < Stage::rank; ++k) all = all && std::abs(b.values[operand.values + 1 + k]) <= INT32_MAX;
+        for (int k = 0; k < Stage::rank; ++k)
+            all = all && dim{-INT32_MAX, INT32_MAX}.contains(b.values[operand.values + 1 + k]);
     return all;
 }
 

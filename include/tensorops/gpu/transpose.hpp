@@ -159,8 +159,8 @@ class transpose_launcher {
         for_each_index<Stage::operands::size>([&]<int I>() {
             constexpr operand_data operand = Stage::operands::at[I];
             const std::int64_t* strides = b.values + operand.values + 1;
-            body.transposed[I] =
-                may_be_transposed<Stage>(operand) && std::abs(strides[row]) == 1 && std::abs(strides[column]) > 1;
+            body.transposed[I] = may_be_transposed<Stage>(operand) && (strides[row] == 1 || strides[row] == -1) &&
+                                 !dim{-1, 1}.contains(strides[column]);
             any = any || body.transposed[I];
             fits = fits && (body.transposed[I] ? packs_fit<Stage, I, body_type::down>(b)
                                                : packs_fit<Stage, I, body_type::across>(b));

@@ -15,14 +15,9 @@ struct ramp {
 };
 
 /// Arithmetic on ramps. Each operation shortens `run` to the number of columns for which its result is right.
-/// Lines behind a false condition compute with anything, so all of it wraps.
+/// All of it wraps: see `evaluate_term`. Besides, lines behind a false condition compute with anything.
 struct ramp_arithmetic {
     std::int64_t run;
-
-    static constexpr std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
-        using word = std::uint64_t;
-        return static_cast<std::int64_t>(word(a) * word(b) + word(c));
-    }
 
     /// How long a gap that is now `gap` > 0 stays positive, if it shrinks by `rate` per column.
     TENSOROPS_INLINE void while_open(std::uint64_t gap, std::int64_t rate) {
@@ -33,35 +28,36 @@ struct ramp_arithmetic {
     }
     TENSOROPS_INLINE bool less(ramp a, ramp b) {
         const std::uint64_t gap = static_cast<std::uint64_t>(b.value) - static_cast<std::uint64_t>(a.value);
-        const std::int64_t closing = multiply_add(b.step, -1, a.step);
+        const std::int64_t closing = wrapping_multiply_add(b.step, -1, a.step);
         if (a.value < b.value)
             while_open(gap, closing);
         else
-            while_open(1 - gap, multiply_add(closing, -1, 0));
+            while_open(1 - gap, wrapping_multiply_add(closing, -1, 0));
         return a.value < b.value;
     }
     TENSOROPS_INLINE bool unequal(ramp a, ramp b) { return less(a, b) || less(b, a); }
 
     TENSOROPS_INLINE ramp quotient(ramp a, ramp b) {
         if (b.step != 0 || (a.step != 0 && (a.value < 0 || b.value < 0))) run = 1;
-        if (b.value == 0 || b.value == -1) return ramp(multiply_add(a.value, b.value, 0));
+        if (b.value == 0 || b.value == -1) return ramp(wrapping_multiply_add(a.value, b.value, 0));
         const std::int64_t whole = a.value / b.value;
         if (a.step == 0 || run == 1) return ramp(whole);
         if (a.step > 0 && a.step % b.value == 0) return ramp(whole, a.step / b.value);
         const std::int64_t rest = a.value - whole * b.value;
         while_open(static_cast<std::uint64_t>(a.step > 0 ? b.value - rest : rest + 1),
-                   a.step > 0 ? a.step : multiply_add(a.step, -1, 0));
+                   a.step > 0 ? a.step : wrapping_multiply_add(a.step, -1, 0));
         return ramp(whole);
     }
 
     template <term Is>
     TENSOROPS_INLINE ramp apply(ramp a, ramp b, ramp c) {
-        if constexpr (Is == term::sum) {
-            return ramp(multiply_add(a.value, c.value, b.value), multiply_add(a.step, c.value, b.step));
-        } else if constexpr (Is == term::product) {
+        if constexpr (Is == term::wrapping_sum) {
+            return ramp(wrapping_multiply_add(a.value, c.value, b.value),
+                        wrapping_multiply_add(a.step, c.value, b.step));
+        } else if constexpr (Is == term::wrapping_product) {
             if (a.step != 0 && b.step != 0) run = 1;
-            return ramp(multiply_add(a.value, b.value, 0),
-                        multiply_add(a.step, b.value, multiply_add(b.step, a.value, 0)));
+            return ramp(wrapping_multiply_add(a.value, b.value, 0),
+                        wrapping_multiply_add(a.step, b.value, wrapping_multiply_add(b.step, a.value, 0)));
         } else if constexpr (Is == term::quotient) {
             return quotient(a, b);
         } else if constexpr (Is == term::minimum || Is == term::maximum) {
@@ -113,10 +109,10 @@ TENSOROPS_INLINE segment locate(const typename Stage::binding& b, const std::int
         0, (lines[n++] = evaluate_ramp<Stage, Column, Lines>(b, index, lines, along), 0)...};
     const ramp choice = read<operand.choice>(lines);
     ramp offset = read<operand.offset>(lines);
-    offset.value = along.multiply_add(b.values[operand.values], 1, offset.value);
+    offset.value = wrapping_multiply_add(b.values[operand.values], 1, offset.value);
     for (int k = 0; k < Stage::rank; ++k)
-        offset.value = along.multiply_add(index[k], b.values[operand.values + 1 + k], offset.value);
-    offset.step = along.multiply_add(b.values[operand.values + 1 + Column], 1, offset.step);
+        offset.value = wrapping_multiply_add(index[k], b.values[operand.values + 1 + k], offset.value);
+    offset.step = wrapping_multiply_add(b.values[operand.values + 1 + Column], 1, offset.step);
     return {offset, choice.value, choice.step != 0 ? 1 : along.run};
 }
 

@@ -173,7 +173,8 @@ class tile_runner {
 
     template <int I>
     static TENSOROPS_INLINE void point_at(tile_type& t, const auto& p) {
-        t.at[I] = {reinterpret_cast<char*>(p.data), p.row_stride * std::int64_t{sizeof *p.data}};
+        // The stride of a single row can be anything.
+        t.at[I] = {reinterpret_cast<char*>(p.data), wrapping_multiply_add(p.row_stride, sizeof *p.data, 0)};
     }
 
     /// The operands that the sweep uses, or only those that it stores to.

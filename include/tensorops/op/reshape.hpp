@@ -101,6 +101,7 @@ struct reshape {
         const check_shapes check{in, *this};
         const shape x = in[0];
         const position wanted = detail::given_dims(check.has(1, 2), in, 1, dims);
+        check.countable(x.size());
         // The -1 takes what is left of the input once the axes that are copied or named on both sides are set aside.
         position left = x.extents();
         position known;

@@ -115,6 +115,7 @@ struct concat : detail::along_axis {
                                    : check.same(result[k], in[i][k],
                                                 "extent {} differs from extent {} of input {} on axis {}", i, k));
         }
+        check.countable(result[joined]);
         return result;
     }
     template <class Shapes>

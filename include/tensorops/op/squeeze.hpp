@@ -93,6 +93,7 @@ struct flatten : reshape {
     constexpr shape compute_shape(Shapes in) const {
         const auto x = in[0];
         const int first = axis == x.rank() ? x.rank() : check_shapes{in, *this}.has(1).axis(axis, x.rank());
+        check_shapes{in, *this}.countable(x.size());
         position sizes{1, 1};
         for (int k = 0; k < x.rank(); ++k) sizes[k < first ? 0 : 1] = sizes[k < first ? 0 : 1] * x[k];
         return shape(x.dtype(), sizes);

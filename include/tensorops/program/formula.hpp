@@ -18,37 +18,50 @@ struct line {
     reference a{}, b{}, c{};
 };
 
+/// What a sum or product does when it overflows. See `evaluate_term`.
+enum class overflow : std::uint8_t { saturates, wraps };
+
 /// Emits the lines that some symbols need, each once.
 class formula_writer {
 public:
-    constexpr formula_writer(const algebra& symbols, list<line>& lines)
-        : symbols_(symbols), lines_(lines), first_(lines.size) {}
+    /// The first `traced` cells come from shape rules, and the rest from composing index maps.
+    constexpr formula_writer(const algebra& symbols, list<line>& lines, int traced = INT32_MAX)
+        : symbols_(symbols), lines_(lines), first_(lines.size), traced_(traced) {}
 
     /// `rewrite(s, cell)` may replace a cell before it is emitted.
     template <class Rewrite>
-    constexpr reference write(symbol s, Rewrite& rewrite) {
+    constexpr reference write(symbol s, overflow mode, Rewrite& rewrite) {
         if (is_constant(s)) return {false, s};
+        const cell given = symbols_[s];
+        // An atom is one number wherever it stands: a slice's clamped bound must agree with the extent that it gave.
+        if (given.is != term::sum && given.is != term::product && given.is != term::group)
+            mode = cell_of(s) < traced_ && given.axes == 0 ? overflow::saturates : overflow::wraps;
         int& head = chains_[cell_of(s) % 64];
         for (int i = head - 1; i >= 0; i = written_.items[i].next)
-            if (written_.items[i].s == s) return {true, i};
-        const cell x = rewrite(s, symbols_[s]);
-        const line made{x.is, write(x.a, rewrite), write(x.b, rewrite), write(x.c, rewrite)};
-        head = written_.add({s, head - 1}) + 1;
+            if (written_.items[i].s == s && written_.items[i].mode == mode) return {true, i};
+        cell x = rewrite(s, given);
+        if (x.is == term::group) return write(x.a, mode, rewrite);
+        if (mode == overflow::wraps && x.is == term::sum) x.is = term::wrapping_sum;
+        if (mode == overflow::wraps && x.is == term::product) x.is = term::wrapping_product;
+        const line made{x.is, write(x.a, mode, rewrite), write(x.b, mode, rewrite), write(x.c, mode, rewrite)};
+        head = written_.add({s, mode, head - 1}) + 1;
         return {true, lines_.add(made) - first_};
     }
-    constexpr reference write(symbol s) {
+    constexpr reference write(symbol s, overflow mode = overflow::saturates) {
         auto unchanged = [](symbol /*s*/, const cell& x) { return x; };
-        return write(s, unchanged);
+        return write(s, mode, unchanged);
     }
 
 private:
     struct entry {
         symbol s = 0;
+        overflow mode = overflow::saturates;
         int next = -1;
     };
     const algebra& symbols_;
     list<line>& lines_;
     int first_;
+    int traced_;
     list<entry> written_;
     int chains_[64]{};
 };

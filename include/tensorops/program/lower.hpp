@@ -57,8 +57,10 @@ public:
             if (step.moves != 0 && step.moves != before) after = lowered(before = step.moves);
             if (step.moves != 0) step.moves = after;
         }
-        formula_writer writer(symbols_, out_.lines);
-        for (const symbol value : values_) out_.results.add(writer.write(value));
+        formula_writer writer(symbols_, out_.lines, g.cells.size);
+        // Only the loops' extents can pass 2^63: those of an empty stage, or of one that is then refused.
+        for (int i = 0; i < values_.size; ++i)
+            out_.results.add(writer.write(values_[i], i < rank_ ? overflow::saturates : overflow::wraps));
         for (const int b : out_.buffers) out_.results.add(writer.write(s.buffers[b].offset));
     }
 
@@ -223,8 +225,8 @@ private:
         if (from.offset.rest == 0 && from.choice == 0) return;
         operand.first_line = out_.index_lines.size;
         formula_writer writer(symbols_, out_.index_lines);
-        operand.offset = writer.write(from.offset.rest, rewrite);
-        operand.choice = writer.write(from.choice, rewrite);
+        operand.offset = writer.write(from.offset.rest, overflow::wraps, rewrite);
+        operand.choice = writer.write(from.choice, overflow::wraps, rewrite);
         operand.lines = out_.index_lines.size - operand.first_line;
     }
 

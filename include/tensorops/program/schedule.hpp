@@ -145,9 +145,24 @@ private:
                 state_[id].first_instance = known;
             }
         }
+        // Reductions of one value over the same axes share a stage, and so read it once.
+        const int last = s_.stages.size - 1;
+        if (fuse_ && last > larger(first_stage, state_[id].first_whole_reader) &&
+            reduce_alike(id, s_.stages[last].root)) {
+            const int known = state_[id].first_instance;
+            const int joined = request(id, s_.stages[last].contexts[0]);
+            if (claim(joined)) return joined;
+            state_[id].first_instance = known;
+        }
         const int root = start_stage(id);
         claim(root);
         return root;
+    }
+
+    constexpr bool reduce_alike(int a, int b) const {
+        const node &x = g_.nodes[a], &y = g_.nodes[b];
+        return x.is == role::reduction && y.is == role::reduction && x.axes == y.axes &&
+               input_of(x, 0) == input_of(y, 0);
     }
 
     constexpr int start_stage(int id) {
@@ -218,8 +233,7 @@ private:
                 continue;
             }
             const int input = input_of(n, r.input);
-            box from = g_.boxes[r.from];
-            for (int k = 0; k < from.rank; ++k) from.at[k] = symbols_.substitute(from.at[k], at, look_up);
+            const box from = symbols_.compose(g_.boxes[r.from], at, look_up);
             const node_traits t = traits_[input];
             const bool is_view = is_leaf(input) || (g_.nodes[input].is == role::movement && t.weight <= 1);
             if ((!traits_[id].keeps_order && (t.after_reduction || t.after_kernel)) ||
@@ -245,12 +259,12 @@ private:
         for (node n = g_.nodes[base]; n.is == role::movement && n.data.count == 1 && n.rules.count == 0;
              n = g_.nodes[base]) {
             const route r = g_.routes[n.data.first];
-            box from = g_.boxes[r.from];
+            const box from = g_.boxes[r.from];
             bool follows = r.when == 1 && r.input >= 0 && g_.nodes[input_of(n, r.input)].type == n.type;
             for (int k = 0; k < from.rank; ++k) follows = follows && (symbols_.axes(from.at[k]) & reads_memory) == 0;
             if (!follows) break;
-            for (int k = 0; k < from.rank; ++k) from.at[k] = symbols_.substitute(from.at[k], at, no_look_up);
-            at = from, base = input_of(n, r.input);
+            at = symbols_.compose(from, at, no_look_up);
+            base = input_of(n, r.input);
         }
         linear_offset offset = linearize(symbols_, dot(symbols_, at, strides_of_node(base)));
         if (offset.rest != 0) offset = linearize(symbols_, dot(symbols_, own, strides_of_node(base = id)));

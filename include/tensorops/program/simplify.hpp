@@ -147,8 +147,7 @@ private:
             const route r = g_.routes[n.data.first + i];
             const symbol taken = g_.symbols.minimum(open, g_.symbols.substitute(r.when, at, look_up));
             if (taken == 0) continue;
-            box from = g_.boxes[r.from];
-            for (int k = 0; k < from.rank; ++k) from.at[k] = g_.symbols.substitute(from.at[k], at, look_up);
+            const box from = g_.symbols.compose(g_.boxes[r.from], at, look_up);
             result = g_.symbols.select(
                 taken, r.input < 0 ? g_.symbols.substitute(r.number, at, look_up) : look_up(r.input, from), result);
             open = g_.symbols.subtract(open, taken);

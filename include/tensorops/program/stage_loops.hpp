@@ -158,7 +158,7 @@ protected:
     schedule_lists<growing> s_;
 
 private:
-    static constexpr int max_reductions = 32;
+    static constexpr int max_reductions = 48;
 
     int context_chains_[256]{};
     bool assume_;
