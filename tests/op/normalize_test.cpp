@@ -42,6 +42,28 @@ TEST_CASE("layer_norm centres before it squares, and a scale of extent 1 broadca
     check_near(rms, {0.9999, 1, 1.0001, 1.22474, 0, -1.22474}, 1e-5);
 }
 
+TEST_CASE("a flat row normalises to zeros, and one that is nearly flat keeps its differences") {
+    constexpr auto f = [](value x, value one) {
+        const value image = unsqueeze(x, 1);
+        return std::tuple{layer_norm(x, one, 0, {.epsilon = 1e-12}), instance_norm(image, one, one * 0),
+                          group_norm(image, one, one * 0, 1), reduce_variance(x, -1)};
+    };
+    constexpr int64_t n = 768;
+    matrix<float> x({4, n});
+    for (int64_t i = 0; i < n; ++i) {
+        x(0, i) = 1234.56F;
+        x(1, i) = 3.3F;
+        x(2, i) = -7.7e12F;
+        x(3, i) = i % 2 == 0 ? 1234567.0F : 1234567.125F;
+    }
+    const auto [layer, instance, group, variance] = test::run(f, x, vector_of<float>({1}));
+    const auto wanted = test::tabulate(4 * n, [](int64_t i) { return i < 3 * n ? 0 : i % 2 * 2 - 1; });
+    check_near(layer, wanted, 1e-3);
+    check_near(instance, wanted, 1e-3);
+    check_near(group, wanted, 1e-3);
+    check_near(variance, {0, 0, 0, 1.0 / 256}, 1e-6);
+}
+
 TEST_CASE("the norms apply their scale and bias, and name themselves when those do not fit") {
     const auto x = filled<matrix<float>>({1, 2}, {-1, 7});
     const auto [layer, rms] = test::run(norms, x, vector_of<float>({2, 3}), vector_of<float>({10, 20}));

@@ -31,6 +31,14 @@ struct reducer {
         constexpr auto op = Bound::get();
         return op.combine(a, b);
     }
+    /// `combine(total, lift(x, at))`, which an op may do in one step.
+    static TENSOROPS_INLINE constexpr accumulator include(accumulator total, V x, index at) {
+        [[maybe_unused]] constexpr auto op = Bound::get();
+        if constexpr (requires { Bound::type::fuses_step; })
+            return op.step(total, x);
+        else
+            return combine(total, lift(x, at));
+    }
     static TENSOROPS_INLINE constexpr auto finish(accumulator total, [[maybe_unused]] std::int64_t count) {
         [[maybe_unused]] constexpr auto op = Bound::get();
         if constexpr (requires { op.finish(total, count); })

@@ -151,7 +151,7 @@ private:
         TENSOROPS_INLINE constexpr void accumulate(const V (&x)[1]) const {
             using reducer = reducer_of<Swept, R, float>;
             auto& total = state.template total<R>(i);
-            total = reducer::combine(total, reducer::lift(x[0], State::by_rows ? item * P.width + i : item));
+            total = reducer::include(total, x[0], State::by_rows ? item * P.width + i : item);
         }
         template <int R>
         TENSOROPS_INLINE constexpr auto finish(int /*copy*/) const {

@@ -167,7 +167,7 @@ struct sweep_machine {
                 const simd<std::int64_t> index =
                     folds ? lane_index<std::int64_t>() + (at.t.first_index + at.c + u * simd_lanes)
                           : at.t.first_index + at.r;
-                const auto next = reducer_at<R>::combine(total[u], reducer_at<R>::lift(x[u], index));
+                const auto next = reducer_at<R>::include(total[u], x[u], index);
                 total[u] = folds && is_partial() ? select(first_lanes(at.count), next, total[u]) : next;
             }
         }

@@ -43,9 +43,9 @@ protected:
         return all;
     }
     template <class Values, class V>
-    constexpr V normalized(const Values& in, const V& mean, const V& variance) const {
+    constexpr V normalized(const Values& in, const V& centred, const V& variance) const {
         const V factor = tensorops::rsqrt(variance + epsilon) * per_channel(in, 1);
-        return (as_real(in[0]) - mean) * factor + per_channel(in, 2);
+        return tensorops::fma(centred, factor, per_channel(in, 2));
     }
 };
 
@@ -57,7 +57,7 @@ struct batch_norm : detail::channel_norm_op<batch_norm, 5> {
     static constexpr std::string_view name() { return "batch_norm"; }
     template <class Values>
     constexpr value compute(const Values& in) const {
-        return normalized(in, per_channel(in, 3), per_channel(in, 4));
+        return normalized(in, detail::as_real(in[0]) - per_channel(in, 3), per_channel(in, 4));
     }
 };
 
@@ -66,8 +66,8 @@ struct instance_norm : detail::channel_norm_op<instance_norm, 3> {
     template <class Values>
     constexpr value compute(const Values& in) const {
         const auto x = detail::as_real(in[0]);
-        const auto mean = tensorops::reduce_mean(x, axes_past_channels(x.rank()));
-        return normalized(in, mean, tensorops::reduce_mean((x - mean) * (x - mean), axes_past_channels(x.rank())));
+        const detail::moments channel(x, axes_past_channels(x.rank()));
+        return normalized(in, x - channel.rough - channel.correction, channel.variance);
     }
 };
 
@@ -94,13 +94,12 @@ struct group_norm : detail::channel_norm_op<group_norm, 3> {
         auto rest = members;
         for (int k = 2; k < x.rank(); ++k) rest = rest * x.extent(k);
         const auto groups = tensorops::reshape(x, {x.extent(0), num_groups, rest}, {.allow_zero = true});
-        const auto mean = tensorops::reduce_mean(groups, {2});
+        const detail::moments group(groups, {2});
         auto by_channel = [&](const auto& by_group) {
             const auto repeated = tensorops::apply(detail::repeat_in_blocks{1, members, x.extent(1)}, by_group);
             return detail::lined_up(tensorops::squeeze(repeated, 2), x.rank());
         };
-        return normalized(in, by_channel(mean),
-                          by_channel(tensorops::reduce_mean((groups - mean) * (groups - mean), {2})));
+        return normalized(in, x - by_channel(group.rough) - by_channel(group.correction), by_channel(group.variance));
     }
 };
 

@@ -5,7 +5,7 @@
 #include <tensorops/op/convert.hpp>
 #include <tensorops/op/elementary.hpp>
 #include <tensorops/op/extents.hpp>
-#include <tensorops/op/reduce.hpp>
+#include <tensorops/op/moments.hpp>
 #include <tensorops/op/transpose.hpp>
 
 namespace tensorops {
@@ -81,11 +81,11 @@ struct layer_norm : detail::norm_op<layer_norm, 3> {
     template <class Values>
     constexpr value compute(const Values& in, const shape& result) const {
         const auto x = detail::promoted_to(in[0], result.dtype());
-        const auto centred = x - tensorops::reduce_mean(x, axes(x.rank()));
-        const auto variance = tensorops::reduce_mean(centred * centred, axes(x.rank()));
-        auto scaled = centred * tensorops::rsqrt(variance + epsilon) * broadcast_like(in[1], x);
-        if (in.size() == 3) scaled = scaled + broadcast_like(in[2], x);
-        return detail::promoted_to(scaled, result.dtype());
+        const detail::moments row(x, axes(x.rank()));
+        const auto standard = row.scaled_distance(x, tensorops::rsqrt(row.variance + epsilon));
+        const auto scale = broadcast_like(in[1], x);
+        if (in.size() == 2) return detail::promoted_to(standard * scale, result.dtype());
+        return detail::promoted_to(tensorops::fma(standard, scale, broadcast_like(in[2], x)), result.dtype());
     }
 };
 

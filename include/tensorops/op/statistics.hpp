@@ -5,7 +5,7 @@
 #include <tensorops/op/compare.hpp>
 #include <tensorops/op/convert.hpp>
 #include <tensorops/op/elementary.hpp>
-#include <tensorops/op/reduce.hpp>
+#include <tensorops/op/moments.hpp>
 
 namespace tensorops {
 
@@ -50,8 +50,9 @@ struct reduce_variance : detail::two_pass_op<reduce_variance> {
         const auto x = detail::as_real(in[0]);
         extent count = 1;
         for (const std::int64_t axis : axes) count = count * x.extent(axis);
-        return tensorops::reduce_sum_square(x - tensorops::reduce_mean(x, axes), axes) /
-               tensorops::max(count - correction, 0);
+        const auto variance = detail::moments(x, axes).variance;
+        if (correction == 0) return variance;
+        return variance * count / tensorops::max(count - correction, 0);
     }
 };
 
