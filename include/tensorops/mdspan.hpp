@@ -48,7 +48,50 @@ auto view_of_mdspan(const M& m, std::index_sequence<Axis...> /*axes*/) {
         return view<T, dim{mdspan_bounds<M>(Axis).min, mdspan_bounds<M>(Axis).max}...>(first, {m.extent(Axis)...});
     else
         return strided_view<T, dim{mdspan_bounds<M>(Axis).min, mdspan_bounds<M>(Axis).max}...>(
-            first, {m.extent(Axis)...}, {m.stride(Axis)...});
+            // The strides of an empty mdspan may overflow its index type.
+            first, {m.extent(Axis)...}, {(m.empty() ? 1 : m.stride(Axis))...});
+}
+
+template <class Index>
+Index mdspan_index(std::int64_t number) {
+    if (number == INT64_MAX || !std::in_range<Index>(number))
+        refuse("to_mdspan", "an extent, stride or size of {} does not fit the mdspan's index type", number);
+    return static_cast<Index>(number);
+}
+
+/// The strides of `x`, where those that lead to no element are replaced by ones that the standard allows.
+inline axis_list mdspan_strides(const any_view& x) {
+    if (x.size() == 0) return any_view(x.data(), x.dtype(), x.extents()).strides();
+    axis_list strides = x.strides();
+    for (int axis = 0; axis < x.rank(); ++axis) {
+        if (x.extents()[axis] == 1) strides[axis] = 1;
+        if (strides[axis] <= 0)
+            refuse("to_mdspan", "axis {} has stride {}, but an mdspan's are positive", axis, strides[axis]);
+    }
+    return strides;
+}
+
+/// The standard's required span size.
+inline std::int64_t spanned_elements(const any_view& x) {
+    std::int64_t count = 1;
+    for (int axis = 0; axis < x.rank(); ++axis)
+        count = saturating_add(count, saturating_multiply(x.extents()[axis] - 1, x.strides()[axis]));
+    return x.size() == 0 ? 0 : count;
+}
+
+/// layout_stride asks for more than distinct elements: each stride must step over the whole of every smaller one's
+/// axis.
+inline void check_nested(const any_view& x, const axis_list& strides) {
+    for (int outer = 0; outer < x.rank(); ++outer)
+        for (int inner = 0; inner < x.rank(); ++inner) {
+            const std::int64_t whole = saturating_multiply(strides[inner], x.extents()[inner]);
+            if (inner == outer || x.extents()[outer] <= 1 || strides[outer] < strides[inner] || strides[outer] >= whole)
+                continue;
+            if (overlaps_itself({x.data(), 1, x.rank(), x.extents().begin(), strides.begin()}))
+                refuse("to_mdspan", "the strides reach one element from two indices");
+            refuse("to_mdspan", "axis {} has stride {}, but layout_stride needs at least {} to step over axis {}",
+                   outer, strides[outer], whole, inner);
+        }
 }
 
 } // namespace detail
@@ -74,34 +117,35 @@ M to_mdspan(X&& x) {
 
     const any_view given(x);
     numbers extents{};
-    numbers strides{};
-    std::int64_t reach = 1;
     for (int axis = 0; axis < given.rank(); ++axis) {
         const auto k = static_cast<std::size_t>(axis);
         const std::int64_t extent = given.extents()[axis];
-        // An mdspan's strides are positive even where they are never used.
-        const std::int64_t stride = extent > 1 && given.size() != 0 ? given.strides()[axis] : 1;
         if (!detail::mdspan_bounds<M>(k).contains(extent))
             detail::refuse(who, "extent {} was given for axis {}, but its type says {}", extent, axis,
                            M::static_extent(k));
-        if (stride <= 0) detail::refuse(who, "axis {} has stride {}, but an mdspan's are positive", axis, stride);
-        if (extent > 1) reach = detail::saturating_add(reach, detail::saturating_multiply(extent - 1, stride));
-        if (!std::in_range<index>(reach)) detail::refuse(who, "the offsets do not fit the mdspan's index type");
-        extents[k] = static_cast<index>(extent), strides[k] = static_cast<index>(stride);
+        extents[k] = detail::mdspan_index<index>(extent);
     }
+    const axis_list steps = detail::mdspan_strides(given);
+    // Every layout needs the number of elements, and of those that they span, to be an index.
+    detail::mdspan_index<index>(given.size());
+    detail::mdspan_index<index>(detail::spanned_elements(given));
 
     if constexpr (M::rank() == 0) {
         return M(x.data(), mapping());
     } else if constexpr (std::is_constructible_v<mapping, typename M::extents_type, numbers>) {
-        if (detail::overlaps_itself({x.data(), 1, given.rank(), given.extents().begin(), given.strides().begin()}))
-            detail::refuse(who, "the strides reach one element from two indices");
+        detail::check_nested(given, steps);
+        numbers strides{};
+        for (int axis = 0; axis < given.rank(); ++axis)
+            strides[static_cast<std::size_t>(axis)] = detail::mdspan_index<index>(steps[axis]);
         return M(x.data(), mapping(typename M::extents_type(extents), strides));
     } else {
         const mapping layout{typename M::extents_type(extents)};
-        for (std::size_t k = 0; k < M::rank(); ++k)
-            if (extents[k] > 1 && given.size() != 0 && layout.stride(k) != strides[k])
-                detail::refuse(who, "axis {} has stride {}, but the layout needs {}; use layout_stride", k, strides[k],
-                               layout.stride(k));
+        for (int axis = 0; axis < given.rank() && given.size() != 0; ++axis) {
+            const auto needed = layout.stride(static_cast<std::size_t>(axis));
+            if (given.extents()[axis] > 1 && std::cmp_not_equal(needed, steps[axis]))
+                detail::refuse(who, "axis {} has stride {}, but the layout needs {}; use layout_stride", axis,
+                               steps[axis], needed);
+        }
         return M(x.data(), layout);
     }
 }

@@ -2,6 +2,7 @@
 #include <op/checks.hpp>
 #include <tensorops/mdspan.hpp>
 
+#include <algorithm>
 #include <version>
 
 #ifdef __cpp_lib_mdspan
@@ -16,6 +17,26 @@ namespace {
 
 template <class Layout, class Index = int>
 using grid = md::mdspan<float, md::dextents<Index, 2>, Layout>;
+
+using strided_cube = md::mdspan<float, md::dextents<std::int8_t, 3>, md::layout_stride>;
+using triple = std::array<int64_t, 3>;
+
+/// The standard's precondition on the strides of layout_stride, tried on every order of the axes.
+bool is_allowed(const triple& extents, const triple& strides) {
+    std::array<std::size_t, 3> order{0, 1, 2};
+    const auto nests = [&](std::size_t k) {
+        return strides[order[k]] >= strides[order[k - 1]] * extents[order[k - 1]];
+    };
+    bool found = false;
+    do found = found || (nests(1) && nests(2));
+    while (std::ranges::next_permutation(order).found);
+    return found && std::ranges::min(strides) > 0;
+}
+
+strided_cube as_cube(float* first, const triple& e, const triple& s) {
+    return to::to_mdspan<strided_cube>(
+        to::strided_view<float, dyn, dyn, dyn>(first, {e[0], e[1], e[2]}, {s[0], s[1], s[2]}));
+}
 
 } // namespace
 
@@ -49,6 +70,28 @@ TEST_CASE("a tensor or view becomes an mdspan of the same elements") {
     CHECK(to::to_mdspan<md::mdspan<float, md::extents<int>>>(y[1][1]).data_handle() == y.data() + 4);
 }
 
+TEST_CASE("layout_stride gets strides that the standard allows, wherever there are any") {
+    float numbers[64]{};
+    for (int64_t e = 0; e < 64; ++e)
+        for (int64_t s = 0; s < 343; ++s) {
+            const triple extents{e / 16, e / 4 % 4, e % 4};
+            const triple strides{s / 49, s / 7 % 7, s % 7};
+            const bool empty = std::ranges::min(extents) == 0;
+            triple used = strides;
+            for (std::size_t k = 0; k < 3; ++k) used[k] = extents[k] == 1 ? 1 : used[k];
+            if (!empty && !is_allowed(extents, used)) {
+                REQUIRE_THROWS_AS(as_cube(numbers, extents, strides), to::invalid_argument);
+                continue;
+            }
+            const strided_cube made = as_cube(numbers, extents, strides);
+            const triple got{made.stride(0), made.stride(1), made.stride(2)};
+            REQUIRE(is_allowed(extents, got));
+            REQUIRE((empty || got == used));
+        }
+    CHECK_REFUSED("axis 1 has stride 5, but layout_stride needs at least 6", as_cube(numbers, {1, 4, 3}, {1, 5, 2}));
+    CHECK_REFUSED("stride or size of 400 does not fit", as_cube(numbers, {0, 20, 20}, {1, 1, 1}));
+}
+
 TEST_CASE("what an mdspan cannot describe is refused") {
     matrix<float> y({2, 300});
     const auto with_strides = [&](int64_t a, int64_t b) {
@@ -61,4 +104,6 @@ TEST_CASE("what an mdspan cannot describe is refused") {
     CHECK_REFUSED("extent 300 was given for axis 1", to::to_mdspan<md::mdspan<float, md::extents<int, 2, 3>>>(y));
     CHECK_REFUSED("index type", to::to_mdspan<grid<md::layout_right, std::uint8_t>>(y));
     CHECK_REFUSED("index type", to::to_mdspan<grid<md::layout_right, std::uint8_t>>(y.subview(0, 0, 0)));
+    const test::strided_matrix<float> windows(y.data(), {20, 20}, {1, 1});
+    CHECK_REFUSED("size of 400 does not fit", to::to_mdspan<grid<md::layout_right, std::uint8_t>>(windows));
 }
