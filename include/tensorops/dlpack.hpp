@@ -34,9 +34,18 @@ constexpr bool is_on_host(DLDevice device) {
     return device.device_type == kDLCPU || device.device_type == kDLCUDAHost || device.device_type == kDLROCMHost;
 }
 
+/// Whether code that runs on `user` can read memory that is on `owner`. Managed memory moves to whichever needs it.
+constexpr bool can_read(DLDevice user, DLDevice owner) {
+    if (owner.device_type == kDLCUDAManaged && (is_on_host(user) || user.device_type == kDLCUDA)) return true;
+    if (is_on_host(user)) return is_on_host(owner);
+    return owner.device_type == user.device_type && owner.device_id == user.device_id;
+}
+
 inline void write(message& out, DLDevice device) {
     if (is_on_host(device))
         out << "the host";
+    else if (device.device_type == kDLCUDAManaged)
+        out << "CUDA managed memory " << device.device_id;
     else if (device.device_type == kDLCUDA || device.device_type == kDLROCM)
         out << (device.device_type == kDLCUDA ? "CUDA device " : "ROCm device ") << device.device_id;
     else
@@ -45,9 +54,7 @@ inline void write(message& out, DLDevice device) {
 
 template <class Void>
 any_view view_of(const DLTensor& x, DLDevice expected) {
-    if (is_on_host(expected)
-            ? !is_on_host(x.device)
-            : x.device.device_type != expected.device_type || x.device.device_id != expected.device_id) {
+    if (!can_read(expected, x.device)) {
         message out;
         write(out << "from_dlpack: the tensor is on ", x.device);
         write(out << ", but must be on ", expected);
@@ -90,7 +97,8 @@ struct exported {
 template <class Managed = DLManagedTensor>
 using dlpack_ptr = std::unique_ptr<Managed, detail::dlpack::call_deleter>;
 
-/// Views another library's tensor, which must be on `device` and outlive the view. Pinned memory counts as the host's.
+/// Views another library's tensor, which must be on `device` and outlive the view. Pinned memory counts as the host's,
+/// and CUDA's managed memory as the host's and every CUDA device's.
 inline any_view from_dlpack(const DLTensor& x, DLDevice device = {kDLCPU, 0}) {
     return detail::dlpack::view_of<void>(x, device);
 }
@@ -116,7 +124,7 @@ dlpack_ptr<Managed> to_dlpack(X&& x, DLDevice device = {kDLCPU, 0}) {
     constexpr memory lives_in = std::remove_cvref_t<X>::lives_in;
     static_assert(dlpack::versioned<Managed> || !std::is_const_v<std::remove_pointer_t<decltype(x.data())>>,
                   "tensorops: only to_dlpack<DLManagedTensorVersioned> can mark const elements as read-only");
-    if (lives_in == memory::device && dlpack::is_on_host(device))
+    if (lives_in == memory::device && dlpack::can_read({kDLCPU, 0}, device))
         detail::refuse("to_dlpack", "the tensor is on a GPU; name it, as in {kDLROCM, 0}");
     if (lives_in == memory::host && device.device_type != kDLCPU)
         detail::refuse("to_dlpack", "the tensor is on the host, but another device is named");

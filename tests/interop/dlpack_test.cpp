@@ -29,6 +29,21 @@ TEST_CASE("another device, type or rank is refused") {
     CHECK_REFUSED("the shape is a null pointer", to::from_dlpack(theirs));
 }
 
+TEST_CASE("managed memory is the host's and every CUDA device's, and pinned memory only the host's") {
+    float number = 0;
+    DLTensor theirs{&number, {kDLCUDAManaged, 0}, 0, {kDLFloat, 32, 1}, nullptr, nullptr, 0};
+    for (const DLDevice user : {DLDevice{kDLCPU, 0}, {kDLCUDA, 0}, {kDLCUDA, 1}, {kDLCUDAManaged, 0}})
+        CHECK(to::from_dlpack(theirs, user).data() == &number);
+    CHECK_REFUSED("is on CUDA managed memory 0, but must be on ROCm device 0", to::from_dlpack(theirs, {kDLROCM, 0}));
+    for (const DLDeviceType pinned : {kDLCUDAHost, kDLROCMHost}) {
+        theirs.device = {pinned, 0};
+        CHECK(to::from_dlpack(theirs).data() == &number);
+        CHECK_REFUSED("is on the host, but must be on CUDA device 0", to::from_dlpack(theirs, {kDLCUDA, 0}));
+    }
+    theirs.device = {kDLCUDA, 0};
+    CHECK_REFUSED("but must be on CUDA managed memory", to::from_dlpack(theirs, {kDLCUDAManaged, 0}));
+}
+
 TEST_CASE("a tensor is lent, or given away") {
     auto y = test::counting<matrix<std::uint16_t>>({2, 3});
     const std::uint16_t* elements = y.data();
