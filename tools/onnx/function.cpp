@@ -38,15 +38,14 @@ void function::add_inputs(const std::vector<port>& ports) {
             std::string own = text_of(given.text, ".extent(", axis, ')');
             if (bounds != to::dyn) own = text_of("to::min(to::max(", own, ", ", bounds.min, "), ", bounds.max, ')');
             dims.push_back({given.traced.extent(axis),
-                            identifiers_.claim(name.empty() ? text_of(given.text, "_extent_", axis) : name)});
+                            identifiers_.claim(is_placeholder(name) ? text_of(given.text, "_extent_", axis) : name)});
             preamble.push_back(text_of("const to::extent ", dims.back().text, " = ", own, ';'));
             dim_names_[dims.back().traced.detail.symbol] = dims.back().text;
-            if (!name.empty()) shared.emplace(name, dims.back());
+            if (!is_placeholder(name)) shared.emplace(name, dims.back());
         }
         const term checked = TO(with_extents, given, dims);
         preamble.push_back(text_of(given.text, " = ", checked.text, ';'));
         tensors_[input.name] = {checked.traced, given.text};
-        sources[input.name] = {input.name};
         input.summary = summary_of(checked.traced);
     }
 }
@@ -57,6 +56,7 @@ void function::add_constant(const std::string& name, const shared_array& data, b
         return define(name, literal(*data));
     const tensor_type type{data->type, {data->dims.begin(), data->dims.end()}};
     const term& made = tensors_[name] = {add_argument(type), identifiers_.claim(name)};
+    weight_names_.insert(name);
     weights.push_back({name, made.text, type, summary_of(made.traced), data});
 }
 
@@ -78,6 +78,21 @@ term function::let(const std::string& hint, const term& x) {
     const to::value traced(&graph_, to::detail::node_in(graph_, x.traced));
     lines.push_back({identifiers_.claim(hint), x.text, summary_of(traced)});
     return {traced, lines.back().identifier};
+}
+
+std::set<std::string> function::inputs_behind(const std::string& name) const {
+    std::set<std::string> reached{name};
+    for (std::vector<std::string> pending{name}; !pending.empty();) {
+        const auto found = operands.find(pending.back());
+        pending.pop_back();
+        if (found == operands.end()) continue;
+        for (const std::string& each : found->second)
+            if (reached.insert(each).second) pending.push_back(each);
+    }
+    std::set<std::string> behind;
+    for (const parameter& each : inputs)
+        if (reached.contains(each.name)) behind.insert(each.name);
+    return behind;
 }
 
 std::optional<to::contents> function::contents_of(const term& x) {

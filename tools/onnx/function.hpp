@@ -40,8 +40,8 @@ public:
     /// Statements that check the inputs' extents, and name the symbolic ones.
     std::vector<std::string> preamble;
     std::vector<line> lines;
-    /// For each tensor, the inputs whose elements it depends on.
-    std::map<std::string, std::set<std::string>> sources;
+    /// For each result of a node, the tensors whose elements it reads.
+    std::map<std::string, std::vector<std::string>> operands;
 
     void add_inputs(const std::vector<port>& ports);
     /// A literal if it is small, and otherwise a weight. A `learned` tensor of several floats is always a weight.
@@ -54,6 +54,9 @@ public:
 
     bool has(const std::string& name) const { return tensors_.contains(name); }
     const term& at(const std::string& name) const { return tensors_.at(name); }
+    bool is_weight(const std::string& name) const { return weight_names_.contains(name); }
+    /// The inputs whose elements a tensor depends on.
+    std::set<std::string> inputs_behind(const std::string& name) const;
     /// The elements of a tensor, or null unless they are known now.
     shared_array constant(const std::string& name);
     /// The elements of a small integer tensor, where each is a number or a symbolic dim of the model.
@@ -76,6 +79,7 @@ private:
     identifiers identifiers_;
     std::map<std::string, term> tensors_;
     std::map<std::string, shared_array> constants_;
+    std::set<std::string> weight_names_;
     std::map<std::int64_t, std::string> dim_names_; // by symbol
 };
 

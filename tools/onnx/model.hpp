@@ -49,7 +49,7 @@ struct model {
     std::vector<std::string> unsupported;
 };
 
-/// Reads a model, and the external weight files that lie inside its folder.
+/// Reads a model, and the external weight files that lie inside its folder or that of the file that it links to.
 model read_model(const std::filesystem::path& path);
 
 /// "node 'name' (Conv, opset 11)".

@@ -48,6 +48,12 @@ std::string quote(std::string_view name) {
     return text.append(name.size() > 2 * longest_name ? "...'" : "'");
 }
 
+bool is_placeholder(std::string_view dim_name) {
+    static const std::set<std::string> words{"-1", "dynamic", "none", "null", "undefined", "unk", "unknown"};
+    return dim_name.find_first_not_of("?*_- ") == std::string_view::npos ||
+           words.contains(lowered(std::string(dim_name)));
+}
+
 std::string identifiers::claim(std::string_view wanted) {
     std::string stem;
     for (const char c : wanted.substr(wanted.size() - std::min(wanted.size(), longest_name)))
@@ -62,8 +68,9 @@ std::string identifiers::claim(std::string_view wanted) {
 
     std::string name = stem;
     auto is_reserved = [&] { return reserved.find(lowered(name).insert(0, 1, ' ') + ' ') != std::string_view::npos; };
-    for (int number = 2; is_reserved() || !taken_.insert(lowered(name)).second; ++number)
-        name = std::string(stem).append("_").append(std::to_string(number));
+    int& number = last_number_.try_emplace(lowered(stem), 1).first->second;
+    while (is_reserved() || !taken_.insert(lowered(name)).second)
+        name = std::string(stem).append("_").append(std::to_string(++number));
     return name;
 }
 

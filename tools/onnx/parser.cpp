@@ -49,15 +49,11 @@ terms node_reader::inputs() {
     return all;
 }
 
-bool node_reader::is_weight(int i) {
-    return std::ranges::count(function_.weights, input_name(i), &parameter::name) != 0;
-}
-
 const array& node_reader::constant(int i) {
     const shared_array found = known(i);
     if (found != nullptr) return *found;
     std::vector<std::string> remedies;
-    for (const std::string& each : function_.sources[node_.inputs[i]])
+    for (const std::string& each : function_.inputs_behind(node_.inputs[i]))
         remedies.push_back(text_of("--constant ", quote(each), "=FILE.npy"));
     refuse("its input ", quote(node_.inputs[i]), " must be known at compile time; ",
            remedies.empty() ? "--dim may make it so" : text_of("fix it with ", joined(remedies, " ")));
@@ -148,7 +144,7 @@ void node_reader::finish(const terms& results) {
         if (!wants(i) || function_.has(node_.outputs[i])) continue;
         require(i < std::ssize(results), "output ", i, " is not supported");
         for (int k = 0; k < (is("Shape") || is("Size") ? 0 : is("CastLike") ? 1 : input_count()); ++k)
-            function_.sources[node_.outputs[i]].merge(std::set(function_.sources[node_.inputs[k]]));
+            function_.operands[node_.outputs[i]].push_back(node_.inputs[k]);
         if (const shared_array folded = i == 0 ? fold(*this, results[0]) : nullptr)
             define_constant(folded);
         else

@@ -43,7 +43,7 @@ public:
     terms inputs();
     /// An input's elements, or null unless they are known now.
     shared_array known(int i) { return function_.constant(input_name(i)); }
-    bool is_weight(int i);
+    bool is_weight(int i) { return function_.is_weight(input_name(i)); }
     /// The elements of an input that must be known now.
     const array& constant(int i);
     integers constant_integers(int i);
@@ -105,6 +105,9 @@ const std::map<std::string, const parser*>& parsers();
 
 /// The node's result where it is arithmetic on small constants, since that may decide a shape. Otherwise null.
 shared_array fold(node_reader& n, const term& result);
+
+/// Before opset 7, Dropout and BatchNormalization are in training mode unless `is_test` is set.
+inline bool trains_by_default(node_reader& n) { return n.opset() < 7 && !n.flag("is_test"); }
 
 /// `x` under other extents, where 0 is an extent of 0.
 term reshaped(const term& x, const lengths& dims);

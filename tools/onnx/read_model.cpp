@@ -23,7 +23,24 @@ std::int64_t byte_count(const std::string& text) {
     return number;
 }
 
-std::string read_external(const onnx::TensorProto& tensor, std::int64_t bytes, const fs::path& folder) {
+/// Where external data may lie. In Hugging Face's cache, the model and its data are both links into another folder.
+struct model_folders {
+    fs::path named;    // of the path that was given, where locations start
+    fs::path resolved; // of the file that it leads to
+};
+
+model_folders folders_of(const fs::path& model) {
+    const fs::path named = fs::canonical(fs::absolute(model).parent_path());
+    std::error_code fault; // a pipe leads to no file
+    const fs::path file = fs::canonical(model, fault);
+    return {named, fault ? named : file.parent_path()};
+}
+
+bool is_inside(const fs::path& path, const fs::path& folder) {
+    return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+}
+
+std::string read_external(const onnx::TensorProto& tensor, std::int64_t bytes, const model_folders& folders) {
     std::string location;
     std::int64_t offset = 0;
     for (const auto& entry : tensor.external_data()) {
@@ -34,10 +51,11 @@ std::string read_external(const onnx::TensorProto& tensor, std::int64_t bytes, c
                     ", but its extents need ", bytes, " bytes");
     }
     const std::string file_name = text_of("its external file ", quote(location));
-    // Links are followed first, so that none leads out of the folder.
+    // Links are followed first, so that none leads out of the folders. Only a link may lead to the second.
     std::error_code fault;
-    const fs::path path = fs::weakly_canonical(folder / location, fault);
-    const bool inside = std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+    const fs::path path = fs::weakly_canonical(folders.named / location, fault);
+    const bool climbs = !is_inside((folders.named / location).lexically_normal(), folders.named);
+    const bool inside = is_inside(path, folders.named) || (!climbs && is_inside(path, folders.resolved));
     require(!fault && inside && fs::path(location).is_relative() && location.find('\0') == std::string::npos, file_name,
             " is outside the model's folder");
     require(fs::is_regular_file(path, fault), file_name, " is missing");
@@ -70,10 +88,10 @@ std::string read_fields(const onnx::TensorProto& tensor, to::dtype type) {
     }
 }
 
-array read_tensor(const onnx::TensorProto& tensor, const fs::path& folder) {
+array read_tensor(const onnx::TensorProto& tensor, const model_folders& folders) {
     array made{dtype_from_onnx(tensor.data_type()), {tensor.dims().begin(), tensor.dims().end()}, {}};
     const std::int64_t bytes = element_count(made.dims) * to::size_of(made.type);
-    made.bytes = tensor.data_location() == onnx::TensorProto::EXTERNAL ? read_external(tensor, bytes, folder)
+    made.bytes = tensor.data_location() == onnx::TensorProto::EXTERNAL ? read_external(tensor, bytes, folders)
                  : tensor.has_raw_data()                               ? tensor.raw_data()
                                                                        : read_fields(tensor, made.type);
     require(std::ssize(made.bytes) == bytes, "it has ", made.bytes.size(), " bytes of data, but its extents need ",
@@ -83,9 +101,9 @@ array read_tensor(const onnx::TensorProto& tensor, const fs::path& folder) {
     return made;
 }
 
-array read_sparse(const onnx::SparseTensorProto& sparse, const fs::path& folder) {
-    const array values = read_tensor(sparse.values(), folder);
-    const array indices = read_tensor(sparse.indices(), folder);
+array read_sparse(const onnx::SparseTensorProto& sparse, const model_folders& folders) {
+    const array values = read_tensor(sparse.values(), folders);
+    const array indices = read_tensor(sparse.indices(), folders);
     array made{values.type, {sparse.dims().begin(), sparse.dims().end()}, {}};
     const std::int64_t size = to::size_of(made.type);
     const std::int64_t count = element_count(made.dims);
@@ -107,16 +125,16 @@ array read_sparse(const onnx::SparseTensorProto& sparse, const fs::path& folder)
     return made;
 }
 
-attribute read_attribute(const onnx::AttributeProto& a, const fs::path& folder) try {
+attribute read_attribute(const onnx::AttributeProto& a, const model_folders& folders) try {
     switch (a.type()) {
     case onnx::AttributeProto::INT: return std::int64_t{a.i()};
     case onnx::AttributeProto::FLOAT: return a.f();
     case onnx::AttributeProto::STRING: return a.s();
     case onnx::AttributeProto::INTS: return integers(a.ints().begin(), a.ints().end());
     case onnx::AttributeProto::FLOATS: return std::vector<float>(a.floats().begin(), a.floats().end());
-    case onnx::AttributeProto::TENSOR: return std::make_shared<const array>(read_tensor(a.t(), folder));
+    case onnx::AttributeProto::TENSOR: return std::make_shared<const array>(read_tensor(a.t(), folders));
     case onnx::AttributeProto::SPARSE_TENSOR:
-        return std::make_shared<const array>(read_sparse(a.sparse_tensor(), folder));
+        return std::make_shared<const array>(read_sparse(a.sparse_tensor(), folders));
     default: refuse("its type ", onnx::AttributeProto::AttributeType_Name(a.type()), " is not supported");
     }
 } catch (const refusal& why) {
@@ -133,10 +151,10 @@ port read_port(const onnx::ValueInfoProto& info, bool is_input) {
     made.dims.emplace();
     integers fixed;
     for (const auto& each : type.shape().dim()) {
-        // Exporters write -1 or "?" for an extent that has no name.
+        // Exporters write -1 for an extent that they do not know.
         const bool is_fixed = each.has_dim_value() && each.dim_value() >= 0;
         if (is_fixed) fixed.push_back(each.dim_value());
-        made.dims->push_back({each.dim_param() == "?" ? "" : each.dim_param(), is_fixed ? fixed.back() : to::dyn});
+        made.dims->push_back({each.dim_param(), is_fixed ? fixed.back() : to::dyn});
     }
     element_count(fixed);
     return made;
@@ -154,7 +172,7 @@ model read_model(const fs::path& path) {
     require(proto.has_graph(), "the file has no graph: it is corrupt, or is not an ONNX model");
     const onnx::GraphProto& graph = proto.graph();
     require(graph.output_size() > 0, "the graph has no outputs");
-    const fs::path folder = fs::canonical(fs::absolute(path).parent_path());
+    const model_folders folders = folders_of(path);
 
     model m;
     auto attempt = [&](const char* what, const std::string& name, auto read) {
@@ -169,9 +187,9 @@ model read_model(const fs::path& path) {
         attempt("initializer", name, [&] { m.initializers[name] = std::make_shared<const array>(read()); });
     };
     for (const auto& each : graph.initializer())
-        add_initializer(each.name(), [&] { return read_tensor(each, folder); });
+        add_initializer(each.name(), [&] { return read_tensor(each, folders); });
     for (const auto& each : graph.sparse_initializer())
-        add_initializer(each.values().name(), [&] { return read_sparse(each, folder); });
+        add_initializer(each.values().name(), [&] { return read_sparse(each, folders); });
     for (const auto& each : graph.input()) {
         m.inputs.push_back({each.name(), {}, {}});
         attempt("input", each.name(), [&] { m.inputs.back() = read_port(each, true); });
@@ -193,7 +211,7 @@ model read_model(const fs::path& path) {
                {each.input().begin(), each.input().end()},
                {each.output().begin(), each.output().end()},
                {}};
-        for (const auto& a : each.attribute()) n.attributes[a.name()] = read_attribute(a, folder);
+        for (const auto& a : each.attribute()) n.attributes[a.name()] = read_attribute(a, folders);
         m.nodes.push_back(std::move(n));
     }
     return m;

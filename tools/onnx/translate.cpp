@@ -32,7 +32,7 @@ void fix_input(model& m, const std::string& name, const shared_array& data) {
             const declared_dim& declared = (*input->dims)[k];
             require(declared.bounds.contains(data->dims[k]), option, "the file's extent ", data->dims[k], " on axis ",
                     k, " does not fit the input");
-            if (!declared.name.empty()) bound_dim(m, declared.name, data->dims[k]);
+            if (!is_placeholder(declared.name)) bound_dim(m, declared.name, data->dims[k]);
         }
     }
     m.initializers[name] = data;
