@@ -4,12 +4,21 @@
 namespace importer {
 namespace {
 
+/// Before opset 7 a slope is shared, or starts at the channel axis. Later it is broadcast from the last axis.
+term prelu_slope(node_reader& n) {
+    const term& slope = n[1];
+    const int rank = rank_of(n[0]);
+    if (n.opset() >= 7 || rank_of(slope) >= rank - 1 || slope.traced.shape().size().is(1)) return slope;
+    require(rank_of(slope) == 1, "before opset 7, a slope of rank ", rank_of(slope), " has no meaning at rank ", rank);
+    return along(n, slope, 1, rank);
+}
+
 const parser plain_activation({"HardSwish", "Mish", "PRelu", "Relu", "Sigmoid", "Softplus", "Softsign"},
                               [](node_reader& n) -> terms {
                                   const term& x = n[0];
                                   if (n.is("HardSwish")) return {TO(hard_swish, x)};
                                   if (n.is("Mish")) return {x * TO(tanh, TO(softplus, x))};
-                                  if (n.is("PRelu")) return {TO(prelu, x, n[1])};
+                                  if (n.is("PRelu")) return {TO(prelu, x, prelu_slope(n))};
                                   if (n.is("Relu")) return {TO(relu, x)};
                                   if (n.is("Sigmoid")) return {TO(sigmoid, x)};
                                   return {n.is("Softplus") ? TO(softplus, x) : TO(softsign, x)};
@@ -18,6 +27,7 @@ const parser plain_activation({"HardSwish", "Mish", "PRelu", "Relu", "Sigmoid", 
 const parser exponential_unit({"Celu", "Elu", "Selu"}, [](node_reader& n) -> terms {
     if (n.is("Celu")) return {TO(celu, n[0], n.real("alpha", 1))};
     if (n.is("Elu")) return {TO(elu, n[0], n.real("alpha", 1))};
+    if (n.opset() < 6) return {TO(selu, n[0], n.real("alpha", 1.6732F), n.real("gamma", 1.0507F))};
     return {TO(selu, n[0], n.real("alpha", 1.67326319F), n.real("gamma", 1.05070102F))};
 });
 

@@ -9,6 +9,7 @@ const parser matmul({"MatMul"}, [](node_reader& n) -> terms { return {TO(matmul,
 const parser gemm({"Gemm"}, [](node_reader& n) -> terms {
     require(rank_of(n[1]) == 2, "B must have rank 2");
     require(rank_of(n[0]) == 2 || n.opset() >= 29, "A must have rank 2 before opset 29");
+    if (n.opset() < 7) n.ignore("broadcast"); // it only permits what later opsets always do
     const auto operand = [&](int i, const char* flag) {
         const int rank = rank_of(n[i]);
         if (!n.flag(flag) || rank < 2) return n[i];

@@ -46,6 +46,7 @@ code<to::channel_norm_options> channel_options(node_reader& n) {
 
 const parser batch_norm({"BatchNormalization"}, [](node_reader& n) -> terms {
     require(n.opset() >= 14 || n.output_count() == 1, "training mode is supported only from opset 14");
+    require(!trains_by_default(n), "training mode is supported only from opset 14; set is_test");
     require(n.flag("spatial", true), "spatial=0 is not supported");
     const term& x = n[0];
     const float momentum = n.real("momentum", 0.9F);

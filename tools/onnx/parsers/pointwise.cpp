@@ -66,7 +66,21 @@ const std::map<std::string, term (*)(const term&, const term&)> of_two{
 
 const parser unary(names_in(of_one), [](node_reader& n) -> terms { return {of_one.at(n.operation())(n[0])}; });
 
-const parser binary(names_in(of_two), [](node_reader& n) -> terms { return {of_two.at(n.operation())(n[0], n[1])}; });
+/// Input 1, laid out for today's broadcasting. Before opset 7, `axis` says where its axes start among those of input 0.
+term second_operand(node_reader& n) {
+    if (n.opset() >= 7 || !n.flag("broadcast")) return n[1];
+    const int rank = rank_of(n[0]);
+    const int first = n.has("axis") ? n.axis(n.integer("axis", 0), rank) : rank - rank_of(n[1]);
+    const int missing = rank - first - rank_of(n[1]);
+    require(missing >= 0 || n[1].traced.shape().size().is(1), "input 1 has too many axes to start at axis ", first);
+    term laid_out = missing > 0 ? TO(unsqueeze, n[1], axes_between(rank_of(n[1]), rank - first)) : n[1];
+    // It may not enlarge the result.
+    TO(broadcast_like, laid_out, n[0]);
+    return laid_out;
+}
+
+const parser binary(names_in(of_two),
+                    [](node_reader& n) -> terms { return {of_two.at(n.operation())(n[0], second_operand(n))}; });
 
 const parser variadic({"Max", "Mean", "Min", "Sum"}, [](node_reader& n) -> terms {
     term total = n[0];
@@ -79,13 +93,14 @@ const parser variadic({"Max", "Mean", "Min", "Sum"}, [](node_reader& n) -> terms
 });
 
 const parser power({"Pow"}, [](node_reader& n) -> terms {
-    const shared_array exponent = rank_of(n[1]) == 0 ? n.known(1) : nullptr;
-    if (exponent != nullptr && exponent->at<double>(0) == 2) return {n[0] * n[0]};
+    const term exponent = second_operand(n);
+    const shared_array known = rank_of(n[1]) == 0 ? n.known(1) : nullptr;
+    if (known != nullptr && known->at<double>(0) == 2) return {n[0] * n[0]};
     const to::dtype type = type_of(n[0]);
-    if (type == type_of(n[1])) return {TO(pow, n[0], n[1])};
-    const bool whole = to::is_integer(type) && to::is_integer(type_of(n[1]));
+    if (type == type_of(exponent)) return {TO(pow, n[0], exponent)};
+    const bool whole = to::is_integer(type) && to::is_integer(type_of(exponent));
     const to::dtype wide = whole ? to::dtype::i64 : to::dtype::f64;
-    return {converted(TO(pow, converted(n[0], wide), converted(n[1], wide)), type)};
+    return {converted(TO(pow, converted(n[0], wide), converted(exponent, wide)), type)};
 });
 
 const parser remainder({"Mod"}, [](node_reader& n) -> terms {
@@ -111,7 +126,8 @@ const parser where({"Where"}, [](node_reader& n) -> terms { return {TO(where, n[
 const parser clip({"Clip"}, [](node_reader& n) -> terms {
     term x = n[0];
     if (n.opset() < 11) {
-        constexpr float largest = std::numeric_limits<float>::max();
+        using limits = std::numeric_limits<float>;
+        const float largest = n.opset() < 6 ? limits::infinity() : limits::max();
         return {TO(min, TO(max, x, n.real("min", -largest)), n.real("max", largest))};
     }
     if (n.has_input(1)) x = TO(max, x, n.scalar(1));
@@ -132,6 +148,7 @@ terms parse_cast(node_reader& n) {
 const parser cast({"Cast", "CastLike"}, parse_cast, screen_cast);
 
 const parser dropout({"Dropout"}, [](node_reader& n) -> terms {
+    require(!trains_by_default(n) || n.real("ratio", 0.5F) == 0, "training mode is not supported; set is_test");
     n.ignore("ratio");
     n.ignore("seed");
     const auto is_set = [&](int i) { return n.constant(i).size() != 1 || n.constant(i).at<double>(0) != 0; };

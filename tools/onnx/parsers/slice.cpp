@@ -67,8 +67,9 @@ const parser split({"Split"}, [](node_reader& n) -> terms {
     return parts;
 });
 
-const parser concat({"Concat"},
-                    [](node_reader& n) -> terms { return {TO(concat, n.inputs(), n.get<std::int64_t>("axis"))}; });
+const parser concat({"Concat"}, [](node_reader& n) -> terms {
+    return {TO(concat, n.inputs(), n.opset() < 4 ? n.integer("axis", 1) : n.get<std::int64_t>("axis"))};
+});
 
 const parser pad({"Pad"}, [](node_reader& n) -> terms {
     const std::vector<std::string> modes{"constant", "edge", "reflect", "wrap"};
