@@ -55,8 +55,8 @@ class Case:
     command: list[str] = field(default_factory=list)
 
 
-def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+def run(*command: str | Path, timeout: float | None = None) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, timeout=timeout)
 
 
 def save(path: Path, x: Array) -> Path:

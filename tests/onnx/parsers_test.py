@@ -81,6 +81,60 @@ def old_reshape() -> Described:
     return "old_reshape", model, [Sample({"x": x}, [x.reshape(2, 12)])], []
 
 
+def opset_6() -> Described:
+    """ONNX Runtime lacks this PRelu. All extents are equal, so that only the values show a wrong axis."""
+    x, b, plane = noise(3, 3, 3, 3), noise(3), noise(3, 3)
+    channel = b.reshape(3, 1, 1)
+    body = """y_prelu = PRelu(x, b)
+        y_add = Add<broadcast = 1, axis = 1>(x, plane)
+        y_less = Less<broadcast = 1, axis = 0>(x, b)
+        y_mul = Mul<broadcast = 1>(x, b)"""
+    outputs = [np.where(x < 0, x * channel, x), x + plane[..., None], x < channel[..., None], x * b]
+    model = make_model(6, "float[3, 3, 3, 3] x", body, {"b": b, "plane": plane})
+    return "opset_6", model, [Sample({"x": x}, outputs)], []
+
+
+def nearest_resizes(opset: int, nodes: list[str]) -> Described:
+    """Each extent is only another run, so many are tried. `fixed` is resized with its extent known at import."""
+    body = "\n".join(f"y{i} = {each}" for i, each in enumerate(nodes))
+    scales = {"third": 1 / 3, "s07": 0.7, "s08": 0.8, "s12": 1.2}
+    stored = {name: np.array([scale], np.float32) for name, scale in scales.items() if name in body}
+    model = make_model(opset, "float[n] x, float[12] fixed, int64[1] size", body, stored)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    samples = []
+    for n, size in [(n, n * 5 % 31 + 1) for n in range(5, 41)] + [(14, 14), (26, 22), (1010, 3), (100_010, 1)]:
+        inputs = {"x": np.arange(n, dtype=np.float32), "fixed": np.arange(12, dtype=np.float32), "size": whole(size)}
+        samples.append(Sample(inputs, session.run(None, inputs)))
+    return f"nearest_{opset}", model, samples, []
+
+
+def resize(coordinates: str, rounding: str, inputs: str) -> str:
+    return f'Resize<coordinate_transformation_mode = "{coordinates}", nearest_mode = "{rounding}">({inputs})'
+
+
+NEAREST = {
+    7: ["Upsample<scales = [1.2]>(fixed)"],
+    10: ["Resize(fixed, s07)", "Resize(fixed, s12)"],
+    19: [
+        resize("asymmetric", "floor", 'fixed, "", third'),
+        resize("asymmetric", "floor", 'fixed, "", s08'),
+        resize("half_pixel", "ceil", 'x, "", s07'),
+        resize("half_pixel_symmetric", "floor", 'fixed, "", s12'),
+        resize("pytorch_half_pixel", "round_prefer_floor", 'x, "", "", size'),
+        resize("tf_half_pixel_for_nn", "ceil", 'x, "", "", size'),
+        resize("align_corners", "round_prefer_ceil", 'fixed, "", s08'),
+    ],
+}
+
+
+def unknown_dims() -> Described:
+    x = noise(2, 5, 3, 1, 4, 2)
+    model = make_model(17, "float[None, None, a, a, unk, unk] x", "y = Relu(x)")
+    for each in model.graph.input[0].type.tensor_type.shape.dim[2:4]:
+        each.dim_param = "-1"
+    return "unknown_dims", model, [Sample({"x": x}, [np.maximum(x, 0)])], []
+
+
 def bounded_dims() -> Described:
     model = make_model(17, "float[batch, length] a, float[batch, length] b", "y = Sub(a, b)")
     samples = [Sample({"a": 3 * x, "b": x}, [2 * x]) for x in (noise(2, 1), noise(2, 8))]
@@ -109,6 +163,7 @@ class Parsers(unittest.TestCase):
         cls.cases = {}
         onnxruntime.set_default_logger_severity(3)
         described = [*by_oracle(), embedding_bags(), old_reshape(), bounded_dims(), many_awkward_weights()]
+        described += [opset_6(), unknown_dims(), *(nearest_resizes(*each) for each in NEAREST.items())]
         for name, model, samples, options in described:
             onnx.save(model, work / f"{name}.onnx")
             cls.cases[name] = Case(name, work / f"{name}.onnx", samples, work / name, options, rtol=1e-4, atol=1e-5)

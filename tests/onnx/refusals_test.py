@@ -1,5 +1,7 @@
 """Bad models and bad options get a clear error, and nothing is written."""
 
+import itertools
+import shutil
 import tempfile
 import unittest
 from pathlib import Path
@@ -28,10 +30,11 @@ class Refusals(unittest.TestCase):
             self.assertIn(message, done.stderr)
         self.assertFalse(self.out.exists())
 
-    def imported(self, model: onnx.ModelProto) -> None:
+    def imported(self, model: onnx.ModelProto, *options: str) -> str:
         self.path.write_bytes(model.SerializeToString())
-        done = harness.run(harness.TOOL, self.path, "--output", self.out)
+        done = harness.run(harness.TOOL, self.path, "--output", self.out, *options, timeout=120)
         self.assertEqual(done.returncode, 0, done.stderr)
+        return (self.out / "model.hpp").read_text()
 
     def test_all_unsupported_nodes_are_listed_at_once(self) -> None:
         body = """a = NonZero(x)
@@ -71,6 +74,42 @@ class Refusals(unittest.TestCase):
 
     def test_an_opset_from_the_future(self) -> None:
         self.refused(make_model(99, "float[2] x", "y = Relu(x)"), "newest opset")
+
+    def test_what_an_old_opset_means_otherwise(self) -> None:
+        stored = {"row": noise(4), "plane": noise(3, 4), "channels": noise(3), "one": whole(1)}
+        for opset, body, message in [
+            (6, "y = PRelu(x, row)", "(PRelu, opset 6)"),
+            (6, "y = PRelu(x, plane)", "a slope of rank 2 has no meaning at rank 4"),
+            (6, "y = Add<broadcast = 1, axis = 3>(x, plane)", "too many axes to start at axis 3"),
+            (6, "y = Pow<broadcast = 1, axis = 1>(x, row)", "(Pow, opset 6)"),
+            (7, "y = Add<broadcast = 1>(x, row)", "attribute 'broadcast'"),
+            (6, "y = Dropout(x)", "set is_test"),
+            (6, "y = BatchNormalization(x, channels, channels, channels, channels)", "set is_test"),
+            (7, "y = BatchNormalization<spatial = 0>(x, channels, channels, channels, channels)", "spatial=0"),
+            (1, "y = Upsample<height_scale = 2.0, width_scale = 2.0>(x)", "only from opset 7"),
+            (1, "y = Tile(x, one, one)", "(Tile, opset 1)"),
+            (1, "y = Pad<paddings = [0, 0, 0, 0, 0, 0, 1, 1]>(x)", "(Pad, opset 1)"),
+        ]:
+            with self.subTest(body):
+                shutil.rmtree(self.out, ignore_errors=True)
+                self.refused(make_model(opset, "float[2, 3, 3, 4] x", body, stored), message)
+
+    def test_the_first_opset_has_its_own_attributes_and_defaults(self) -> None:
+        body = """y_selu = Selu(x)
+            y_clip = Clip<min = 0.0>(x)
+            y_joined = Concat(x, x)
+            y_gemm = Gemm<broadcast = 1, transA = 1>(x, x, b)
+            y_kept = Dropout<is_test = 1>(x)
+            y_norm = BatchNormalization<is_test = 1>(x, b, b, b, b)"""
+        header = self.imported(make_model(1, "float[2, 3] x", body, {"b": noise(3)}))
+        for text in "1.6732f, 1.0507f", "infinity()", "f32[2, 6]", "+ b;", "y_kept = x;", "batch_norm(x, b, b, b, b,":
+            self.assertIn(text, header)
+
+    def test_an_option_fixes_unknown_dims_together_but_a_constant_does_not(self) -> None:
+        model = make_model(13, "float[None, None] x, int64[None] axes", "y = ReduceSum(x, axes)")
+        constant = ("--constant", f"axes={harness.save(self.work / 'axes.npy', whole(1))}")
+        self.assertIn("input_0 = to::tensor<float, to::dyn, to::dyn>", self.imported(model, *constant))
+        self.assertIn("input_0 = to::tensor<float, 1, 1>", self.imported(model, *constant, "--dim", "None=1"))
 
     def test_a_corrupt_file(self) -> None:
         model = make_model(13, "float[2] x", "y = Add(x, w)", {"w": noise(2)})
@@ -124,6 +163,27 @@ class Refusals(unittest.TestCase):
         self.refused(self.external("inside.bin", 8), "too few")
         self.imported(self.external("inside.bin", 4))
         self.assertEqual(np.load(self.out / "weights/w.npy").tolist(), [2, 3])
+
+    def test_a_model_and_its_weights_may_both_be_links_into_a_cache(self) -> None:
+        data = np.array([1, 2], np.float32).tobytes()
+        (self.work / "blobs").mkdir()
+        (self.work / "blobs/b2").write_bytes(data)
+        (self.work / "blobs.bin").write_bytes(data)
+        (self.work / "blobs/b3").symlink_to("../blobs.bin")
+        for name, target in ("model.onnx", "b1"), ("data.bin", "b2"), ("onward.bin", "b3"):
+            (self.path.parent / name).symlink_to(f"../blobs/{target}")
+        for location in "onward.bin", "../blobs/b2", "../blobs.bin", str(self.work / "blobs/b2"):
+            self.refused(self.external(location), "outside the model's folder")
+        self.imported(self.external("data.bin"))
+        self.assertEqual(np.load(self.out / "weights/w.npy").tolist(), [1, 2])
+
+    def test_many_names_without_a_plain_letter_are_numbered_in_turn(self) -> None:
+        """A search from the first number for each name would take ten minutes, not a second."""
+        names = ["x", *(chr(0x20000 + i) for i in range(30_000)), "y"]
+        model = make_model(13, "float[2] x", "y = Identity(x)")
+        del model.graph.node[:]
+        model.graph.node.extend(onnx.helper.make_node("Identity", [a], [b]) for a, b in itertools.pairwise(names))
+        self.assertIn("const auto y = t_30000;", self.imported(model))
 
     def test_names_cannot_leave_the_output_folder_or_collide(self) -> None:
         names = ["../../up", str(self.work / "absolute"), "Up", "up"]
