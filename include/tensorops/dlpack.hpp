@@ -124,7 +124,7 @@ dlpack_ptr<Managed> to_dlpack(X&& x, DLDevice device = {kDLCPU, 0}) {
     constexpr memory lives_in = std::remove_cvref_t<X>::lives_in;
     static_assert(dlpack::versioned<Managed> || !std::is_const_v<std::remove_pointer_t<decltype(x.data())>>,
                   "tensorops: only to_dlpack<DLManagedTensorVersioned> can mark const elements as read-only");
-    if (lives_in == memory::device && dlpack::can_read({kDLCPU, 0}, device))
+    if (lives_in == memory::device && dlpack::is_on_host(device))
         detail::refuse("to_dlpack", "the tensor is on a GPU; name it, as in {kDLROCM, 0}");
     if (lives_in == memory::host && device.device_type != kDLCPU)
         detail::refuse("to_dlpack", "the tensor is on the host, but another device is named");

@@ -83,8 +83,6 @@ class Refusals(unittest.TestCase):
             (6, "y = Add<broadcast = 1, axis = 3>(x, plane)", "too many axes to start at axis 3"),
             (6, "y = Pow<broadcast = 1, axis = 1>(x, row)", "(Pow, opset 6)"),
             (7, "y = Add<broadcast = 1>(x, row)", "attribute 'broadcast'"),
-            (6, "y = Dropout(x)", "set is_test"),
-            (6, "y = BatchNormalization(x, channels, channels, channels, channels)", "set is_test"),
             (7, "y = BatchNormalization<spatial = 0>(x, channels, channels, channels, channels)", "spatial=0"),
             (1, "y = Upsample<height_scale = 2.0, width_scale = 2.0>(x)", "only from opset 7"),
             (1, "y = Tile(x, one, one)", "(Tile, opset 1)"),

@@ -106,9 +106,6 @@ const std::map<std::string, const parser*>& parsers();
 /// The node's result where it is arithmetic on small constants, since that may decide a shape. Otherwise null.
 shared_array fold(node_reader& n, const term& result);
 
-/// Before opset 7, Dropout and BatchNormalization are in training mode unless `is_test` is set.
-inline bool trains_by_default(node_reader& n) { return n.opset() < 7 && !n.flag("is_test"); }
-
 /// `x` under other extents, where 0 is an extent of 0.
 term reshaped(const term& x, const lengths& dims);
 /// A 1-D `x` laid along `axis` of a tensor of rank `rank`, for broadcasting.

@@ -44,9 +44,14 @@ code<to::channel_norm_options> channel_options(node_reader& n) {
     return options<to::channel_norm_options>({epsilon}, {{"epsilon", spelled(epsilon)}});
 }
 
+/// What is left of a flat `x` is the rounding of its mean, so callers take the mean of this off too.
+term nearly_centred(node_reader& n, const term& x, const integers& axes) {
+    return n.let("nearly_centred", x - TO(reduce_mean, x, axes));
+}
+
 const parser batch_norm({"BatchNormalization"}, [](node_reader& n) -> terms {
     require(n.opset() >= 14 || n.output_count() == 1, "training mode is supported only from opset 14");
-    require(!trains_by_default(n), "training mode is supported only from opset 14; set is_test");
+    if (n.opset() < 7) n.ignore("is_test"); // one output is test mode
     require(n.flag("spatial", true), "spatial=0 is not supported");
     const term& x = n[0];
     const float momentum = n.real("momentum", 0.9F);
@@ -57,7 +62,9 @@ const parser batch_norm({"BatchNormalization"}, [](node_reader& n) -> terms {
     const auto running = [&](int i, const term& now) {
         return converted(n[i] * momentum + now * (1 - momentum), type_of(n[i]));
     };
-    return {TO(batch_norm, x, n[1], n[2], mean, variance, channel_options(n)), running(3, mean), running(4, variance)};
+    const term near = nearly_centred(n, x, axes);
+    const term rest = without_axes(TO(reduce_mean, near, axes), axes);
+    return {TO(batch_norm, near, n[1], n[2], rest, variance, channel_options(n)), running(3, mean), running(4, variance)};
 });
 
 const parser instance_norm({"InstanceNormalization"}, [](node_reader& n) -> terms {
@@ -80,7 +87,8 @@ const parser group_norm({"GroupNormalization"}, [](node_reader& n) -> terms {
 const parser mean_variance({"MeanVarianceNormalization"}, [](node_reader& n) -> terms {
     integers axes = n.get("axes", integers{0, 2, 3});
     if (axes.empty()) axes = axes_between(0, rank_of(n[0]));
-    return {(n[0] - TO(reduce_mean, n[0], axes)) /
+    const term near = nearly_centred(n, n[0], axes);
+    return {(near - TO(reduce_mean, near, axes)) /
             (TO(sqrt, TO(reduce_variance, n[0], axes)) + n.real("epsilon", 1e-9F))};
 });
 

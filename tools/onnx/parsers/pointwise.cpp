@@ -148,7 +148,7 @@ terms parse_cast(node_reader& n) {
 const parser cast({"Cast", "CastLike"}, parse_cast, screen_cast);
 
 const parser dropout({"Dropout"}, [](node_reader& n) -> terms {
-    require(!trains_by_default(n) || n.real("ratio", 0.5F) == 0, "training mode is not supported; set is_test");
+    if (n.opset() < 7) n.ignore("is_test");
     n.ignore("ratio");
     n.ignore("seed");
     const auto is_set = [&](int i) { return n.constant(i).size() != 1 || n.constant(i).at<double>(0) != 0; };
