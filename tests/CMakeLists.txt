@@ -53,20 +53,9 @@ foreach(source IN LISTS sources)
              COMMAND tests/compile_fail/check ${source} ${CMAKE_CXX_COMPILER} -std=c++20 -Iinclude)
 endforeach()
 
-# linking/: one function built three ways, in one program. Unoptimised, so that the linker has the most copies to mix up.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND TENSOROPS_OPENMP AND tests/linking/ MATCHES "${TENSOROPS_TEST_FILTER}")
-    tensorops_add_program(target tests/linking/main.cpp)
-    set(flags_of_native -march=native)
-    set(flags_of_baseline -march=x86-64)
-    set(flags_of_threaded -march=x86-64 -fopenmp)
-    foreach(part IN ITEMS native baseline threaded)
-        add_library(linking_${part} OBJECT linking/part.cpp)
-        target_link_libraries(linking_${part} PRIVATE tensorops::tensorops)
-        target_compile_options(linking_${part} PRIVATE -O0 -DPART=${part} ${flags_of_${part}})
-        target_link_libraries(${target} PRIVATE linking_${part})
-    endforeach()
-    add_test(NAME tests/linking COMMAND ${target})
-endif()
+# builds/: `check` compiles these, each in several ways. The target is for clang-tidy.
+add_library(tests_builds OBJECT EXCLUDE_FROM_ALL builds/everyday.cpp builds/mixed_main.cpp builds/mixed_part.cpp)
+target_link_libraries(tests_builds PRIVATE tensorops_development)
 
 # *_fuzz.cpp: libFuzzer targets, started from the files in *_fuzz_seeds/.
 if(TENSOROPS_BUILD_FUZZERS)

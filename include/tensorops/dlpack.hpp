@@ -9,7 +9,7 @@
 
 namespace tensorops {
 
-namespace detail::dlpack {
+namespace detail::inline TENSOROPS_ABI::dlpack {
 
 // By number, because older headers lack the names.
 inline constexpr std::uint8_t boolean_code = 6;
@@ -58,7 +58,7 @@ any_view view_of(const DLTensor& x, DLDevice expected) {
         message out;
         write(out << "from_dlpack: the tensor is on ", x.device);
         write(out << ", but must be on ", expected);
-        throw invalid_argument(out.text);
+        raise<invalid_argument>(out.text);
     }
     if (x.ndim < 0 || x.ndim > max_rank) refuse("from_dlpack", "the rank is {}, but must be 0 to {}", x.ndim, max_rank);
     if (x.ndim != 0 && x.shape == nullptr) refuse("from_dlpack", "the shape is a null pointer");
@@ -91,7 +91,7 @@ struct exported {
     Managed managed{};
 };
 
-} // namespace detail::dlpack
+} // namespace detail::inline TENSOROPS_ABI::dlpack
 
 /// Owns a `DLManagedTensor` or `DLManagedTensorVersioned`, and calls its deleter. `release()` hands it on.
 template <class Managed = DLManagedTensor>
@@ -99,14 +99,14 @@ using dlpack_ptr = std::unique_ptr<Managed, detail::dlpack::call_deleter>;
 
 /// Views another library's tensor, which must be on `device` and outlive the view. Pinned memory counts as the host's,
 /// and CUDA's managed memory as the host's and every CUDA device's.
-inline any_view from_dlpack(const DLTensor& x, DLDevice device = {kDLCPU, 0}) {
+TENSOROPS_PER_BUILD inline any_view from_dlpack(const DLTensor& x, DLDevice device = {kDLCPU, 0}) {
     return detail::dlpack::view_of<void>(x, device);
 }
 
 /// The same for a `DLManagedTensor`, or a `DLManagedTensorVersioned`, whose version and read-only flag are respected.
 template <class Managed>
     requires requires(Managed x) { x.dl_tensor; }
-any_view from_dlpack(const Managed& x, DLDevice device = {kDLCPU, 0}) {
+TENSOROPS_PER_BUILD any_view from_dlpack(const Managed& x, DLDevice device = {kDLCPU, 0}) {
     if constexpr (detail::dlpack::versioned<Managed>) {
         if (x.version.major != 1) detail::refuse("from_dlpack", "the major version is {}, not 1", x.version.major);
         if ((x.flags & detail::dlpack::read_only_flag) != 0)
@@ -119,7 +119,7 @@ any_view from_dlpack(const Managed& x, DLDevice device = {kDLCPU, 0}) {
 /// Anything else is lent, and must outlive its use.
 template <class Managed = DLManagedTensor, class X>
     requires detail::tensor_like<std::remove_cvref_t<X>>
-dlpack_ptr<Managed> to_dlpack(X&& x, DLDevice device = {kDLCPU, 0}) {
+TENSOROPS_PER_BUILD dlpack_ptr<Managed> to_dlpack(X&& x, DLDevice device = {kDLCPU, 0}) {
     namespace dlpack = detail::dlpack;
     constexpr memory lives_in = std::remove_cvref_t<X>::lives_in;
     static_assert(dlpack::versioned<Managed> || !std::is_const_v<std::remove_pointer_t<decltype(x.data())>>,

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 class graphviz_writer {
 public:
@@ -68,11 +68,11 @@ private:
     plan_printer printed_;
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// A plan as text for `dot`: a box for each op, an arrow for each use, and a cluster for each stage.
 template <class Scheduled>
-std::string graphviz(function_plan<Scheduled> /*plan*/) {
+TENSOROPS_PER_BUILD std::string graphviz(function_plan<Scheduled> /*plan*/) {
     return detail::graphviz_writer(Scheduled::traced::graph, Scheduled::schedule).text;
 }
 

@@ -6,7 +6,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// An mdspan whose elements are plain memory at fixed strides.
 template <class M>
@@ -94,11 +94,11 @@ inline void check_nested(const any_view& x, const axis_list& strides) {
         }
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// A `view` of an mdspan with `layout_right`, or a `strided_view` of any other. Static extents stay static.
 template <detail::plain_mdspan M>
-auto from_mdspan(const M& m) {
+TENSOROPS_PER_BUILD auto from_mdspan(const M& m) {
     return detail::view_of_mdspan(m, std::make_index_sequence<M::rank()>{});
 }
 
@@ -106,7 +106,7 @@ auto from_mdspan(const M& m) {
 /// strides at the call.
 template <detail::plain_mdspan M, class X, class Tensor = std::remove_cvref_t<X>>
     requires(detail::tensor_like<Tensor> && (std::is_lvalue_reference_v<X> || detail::owns_nothing<Tensor>))
-M to_mdspan(X&& x) {
+TENSOROPS_PER_BUILD M to_mdspan(X&& x) {
     static_assert(std::is_convertible_v<decltype(x.data()), typename M::element_type*>,
                   "tensorops: the mdspan has another element type, or is not const where the tensor is");
     static_assert(M::rank() == Tensor::rank(), "tensorops: the mdspan has another rank");

@@ -4,7 +4,7 @@
 #include <tensorops/npy/read.hpp>
 #include <tensorops/npy/write.hpp>
 
-namespace tensorops {
+namespace tensorops::inline TENSOROPS_ABI {
 
 /// The element type and extents of the array in a file, without reading its elements.
 inline shape npy_shape(const std::filesystem::path& path) {
@@ -35,4 +35,4 @@ void save_npy(const std::filesystem::path& path, const X& x) {
     file.commit();
 }
 
-} // namespace tensorops
+} // namespace tensorops::inline TENSOROPS_ABI

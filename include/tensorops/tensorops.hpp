@@ -7,6 +7,9 @@
 #pragma nv_diag_suppress 1675
 #endif
 
+#include <tensorops/core/config.hpp>
+
+TENSOROPS_BEGIN_IEEE
 #include <tensorops/core/print.hpp>
 #include <tensorops/execute/plan.hpp>
 #include <tensorops/execute/prepare.hpp>
@@ -15,6 +18,7 @@
 #include <tensorops/host/executor.hpp>
 #include <tensorops/op/ops.hpp>
 #include <tensorops/version.hpp>
+TENSOROPS_END_IEEE
 
 #ifdef __NVCC__
 #pragma nv_diagnostic pop

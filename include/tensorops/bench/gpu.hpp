@@ -4,7 +4,7 @@
 #include <tensorops/bench.hpp>
 #include <tensorops/gpu.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// A moment in a stream.
 class gpu_event {
@@ -109,4 +109,4 @@ struct meter<gpu> {
     };
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -10,8 +10,7 @@
 #include <chrono>
 #include <cstring>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Reads `count` words as several streams, of which one core keeps more misses in flight than of one.
 template <int... Stream>
@@ -54,8 +53,6 @@ private:
     std::int64_t part_;
     tensor<std::uint32_t, dyn> words_;
 };
-
-} // namespace TENSOROPS_ABI
 
 template <>
 struct meter<host> {
@@ -110,4 +107,4 @@ struct meter<host> {
     };
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

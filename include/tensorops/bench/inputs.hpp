@@ -25,7 +25,7 @@ struct sweep {
 
 } // namespace bench
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// How an argument takes part in a benchmark. This is one that is used as it is: a number, a view or a tensor.
 template <class X>
@@ -181,7 +181,7 @@ auto make_inputs(const Executor& executor, const random_settings& settings, [[ma
     return finish(bench_argument<Given>::at(given, point)...);
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 namespace bench {
 

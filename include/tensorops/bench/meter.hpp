@@ -8,7 +8,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Each executor specialises it, with:
 ///
@@ -38,7 +38,7 @@ double best_rate(const Executor& executor, double amount, const Pass& pass) {
     return best;
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 namespace bench {
 

@@ -3,7 +3,7 @@
 
 #include <tensorops/lanes/lanes.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Enough to hide the latency of two multiply-add units, and few enough for 16 registers.
 inline constexpr int peak_chains = 12;
@@ -21,4 +21,4 @@ TENSOROPS_INLINE constexpr V multiply_adds(V x, std::int64_t rounds) {
                           x + 9.0F, x + 10.0F, x + 11.0F);
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -7,7 +7,7 @@
 #include <limits>
 #include <vector>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// SplitMix64. The standard distributions are slower, and differ between libraries.
 class random_bits {
@@ -126,4 +126,4 @@ private:
     random_settings settings_;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -12,7 +12,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// What can still be changed after a benchmark is registered.
 struct bench_settings {
@@ -74,7 +74,7 @@ double measure(benchmark::State& state, const Executor& executor, bool cold, con
 template <bool Compare, class F, class Executor, class... Arguments>
 struct benchmark_family;
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 namespace bench {
 
@@ -131,7 +131,7 @@ private:
 
 } // namespace bench
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// A function with its executor and arguments, which the benchmarks of all its shapes share.
 template <bool Compare, class F, class Executor, class... Arguments>
@@ -176,7 +176,7 @@ struct benchmark_family {
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 namespace bench {
 

@@ -3,7 +3,7 @@
 
 #include <tensorops/core/symbol.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Heads of the hash chains through a list of cells.
 struct cell_buckets {
@@ -312,4 +312,4 @@ private:
     }
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -5,7 +5,7 @@
 #include <tensorops/core/reflect.hpp>
 #include <tensorops/core/shapes.hpp>
 
-namespace tensorops {
+namespace tensorops::inline TENSOROPS_ABI {
 
 /// `s` as the result of a function such as exp: integers become f32, or f64 if they are C++ numbers.
 constexpr shape as_floating(const shape& s) {
@@ -214,7 +214,7 @@ private:
             detail::write_refusal(
                 text, g, [&](detail::symbol s) { detail::write(text, extent(log, s).bounds()); },
                 [&](int input) { detail::write(text, in_[input]); });
-            if (log == nullptr) throw invalid_argument(text.text);
+            if (log == nullptr) detail::raise<invalid_argument>(text.text);
             log->failure = text;
         }
     }
@@ -223,4 +223,4 @@ private:
     std::string_view who_;
 };
 
-} // namespace tensorops
+} // namespace tensorops::inline TENSOROPS_ABI

@@ -1,6 +1,8 @@
 // What a type says about one extent: a number, a range, or nothing.
 #pragma once
 
+#include <tensorops/core/config.hpp>
+
 #include <cstdint>
 
 namespace tensorops {
@@ -13,13 +15,13 @@ struct dim {
     std::int64_t min = 0;
     std::int64_t max = INT64_MAX;
 
-    constexpr dim() = default;
-    constexpr dim(std::int64_t only) : min(only), max(only) {}
-    constexpr dim(std::int64_t lowest, std::int64_t highest) : min(lowest), max(highest) {}
+    TENSOROPS_PER_BUILD constexpr dim() = default;
+    TENSOROPS_PER_BUILD constexpr dim(std::int64_t only) : min(only), max(only) {}
+    TENSOROPS_PER_BUILD constexpr dim(std::int64_t lowest, std::int64_t highest) : min(lowest), max(highest) {}
 
-    constexpr bool is_static() const { return min == max; }
-    constexpr bool contains(std::int64_t extent) const { return min <= extent && extent <= max; }
-    friend constexpr bool operator==(const dim&, const dim&) = default;
+    TENSOROPS_PER_BUILD constexpr bool is_static() const { return min == max; }
+    TENSOROPS_PER_BUILD constexpr bool contains(std::int64_t extent) const { return min <= extent && extent <= max; }
+    TENSOROPS_PER_BUILD friend constexpr bool operator==(const dim&, const dim&) = default;
 };
 
 /// An extent that is known only at run time.

@@ -11,6 +11,8 @@ namespace tensorops {
 /// An element type, as a value.
 enum class dtype : std::uint8_t { boolean, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64 };
 
+inline namespace TENSOROPS_ABI {
+
 constexpr bool is_floating(dtype type) { return type >= dtype::f16; }
 constexpr bool is_integer(dtype type) { return type != dtype::boolean && !is_floating(type); }
 constexpr bool is_unsigned(dtype type) { return is_integer(type) && static_cast<int>(type) % 2 == 1; }
@@ -42,12 +44,14 @@ constexpr dtype promote(dtype a, dtype b) {
 /// The type that values of `type` are computed in: f32 for the 16-bit floats.
 constexpr dtype computed_as(dtype type) { return type == dtype::f16 || type == dtype::bf16 ? dtype::f32 : type; }
 
+} // namespace TENSOROPS_ABI
+
 /// A type that tensors can hold.
 template <class T>
 concept element = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::is_same_v<std::remove_cv_t<T>, half> ||
                   std::is_same_v<std::remove_cv_t<T>, bfloat16>;
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <class T>
 constexpr dtype find_dtype() {
@@ -80,7 +84,7 @@ constexpr auto find_element() {
 
 inline constexpr int dtype_count = static_cast<int>(dtype::f64) + 1;
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// The dtype of a C++ element type.
 template <element T>

@@ -1,6 +1,8 @@
 // The exceptions that the library throws.
 #pragma once
 
+#include <tensorops/core/config.hpp>
+
 #include <stdexcept>
 
 namespace tensorops {
@@ -25,4 +27,19 @@ struct device_error : error {
     using error::error;
 };
 
+namespace detail::inline TENSOROPS_ABI {
+
+/// The library's only `throw`, so that a build without exceptions gets only one error.
+template <class Error>
+[[noreturn]] void raise(const char* text) {
+#if defined(__cpp_exceptions) || defined(TENSOROPS_DEVICE_PASS)
+    throw Error(text);
+#else
+#error "tensorops reports errors by throwing, so it cannot be built with -fno-exceptions"
+    static_cast<void>(text);
+    __builtin_abort();
+#endif
+}
+
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

@@ -28,23 +28,23 @@ struct extent_state {
 /// 0 or 1). It converts to a C++ integer only where it is known at compile time.
 class extent {
 public:
-    constexpr extent() = default;
+    TENSOROPS_PER_BUILD constexpr extent() = default;
     template <std::integral I>
-    constexpr extent(I number)
+    TENSOROPS_PER_BUILD constexpr extent(I number)
         : detail{nullptr, std::is_unsigned_v<I> && static_cast<std::int64_t>(number) < 0
                               ? INT64_MAX
                               : detail::saturated(static_cast<std::int64_t>(number))} {}
-    constexpr extent(detail::symbol_table* owner, detail::symbol s)
+    TENSOROPS_PER_BUILD constexpr extent(detail::symbol_table* owner, detail::symbol s)
         : detail{detail::is_constant(s) ? nullptr : owner, s} {}
 
-    constexpr bool is_static() const { return detail::is_constant(detail.symbol); }
+    TENSOROPS_PER_BUILD constexpr bool is_static() const { return detail::is_constant(detail.symbol); }
     /// True when it is known at compile time to be the same as `other`.
-    constexpr bool is(const extent& other) const { return detail.symbol == other.detail.symbol; }
-    constexpr dim bounds() const {
+    TENSOROPS_PER_BUILD constexpr bool is(const extent& other) const { return detail.symbol == other.detail.symbol; }
+    TENSOROPS_PER_BUILD constexpr dim bounds() const {
         return is_static() ? dim{detail.symbol} : detail.table->symbols.bounds(detail.symbol);
     }
 
-    constexpr operator std::int64_t() const {
+    TENSOROPS_PER_BUILD constexpr operator std::int64_t() const {
         if (is_static()) return detail.symbol;
         if (detail.table->failure.size == 0)
             detail.table->failure
@@ -55,7 +55,7 @@ public:
     detail::extent_state detail{};
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <class T>
 concept extent_like = std::same_as<T, extent> || std::integral<T>;
@@ -71,7 +71,9 @@ constexpr extent combine(term kind, const extent& a, const extent& b, const exte
     return {table, table->symbols.rebuild({kind}, a.detail.symbol, b.detail.symbol, c.detail.symbol)};
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
+
+inline namespace TENSOROPS_ABI {
 
 // These are templates so that they beat the built-in operators, which an extent reaches by converting.
 // clang-format off
@@ -112,6 +114,8 @@ constexpr extent operator||(A a, A b) { return max(a != 0, b != 0); }
 template <std::same_as<extent> A, detail::extent_like B, detail::extent_like C>
 constexpr extent select(A condition, B b, C c) { return detail::combine(detail::term::select, condition != 0, b, c); }
 // clang-format on
+
+} // namespace TENSOROPS_ABI
 
 /// Coordinates or extents, one per axis.
 using position = small_list<extent>;

@@ -8,7 +8,7 @@
 #include <type_traits>
 
 namespace tensorops {
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Cuts x to a float and sets the last bit if anything was lost, so that rounding it again to a much
 /// narrower type gives what rounding x itself would.
@@ -63,8 +63,6 @@ TENSOROPS_HOST_DEVICE constexpr std::uint16_t portable_bfloat16_bits(float x) {
     return static_cast<std::uint16_t>((nan ? word | 0x400000U : word + 0x7fffU + ((word >> 16) & 1U)) >> 16);
 }
 
-// These depend on the instruction set but their names do not, so they must never be emitted out of line.
-
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE std::uint16_t native_half_bits(float x) {
 #if defined(__HIP_DEVICE_COMPILE__)
     asm("" : "+v"(x)); // or a preceding product becomes a mixed-precision fma with +0.0, which loses -0.0
@@ -74,7 +72,7 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE std::uint16_t native_half_bits(float x) {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
     return bits;
 #elif defined(__F16C__)
-    asm("vcvtps2ph $0, %1, %0" : "=x"(x) : "x"(x));
+    asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(x) : "x"(x));
     return static_cast<std::uint16_t>(__builtin_bit_cast(std::uint32_t, x));
 #else
     return portable_half_bits(x);
@@ -90,7 +88,7 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE float native_half_value(std::uint16_t bit
     return x;
 #elif defined(__F16C__)
     auto x = __builtin_bit_cast(float, std::uint32_t{bits});
-    asm("vcvtph2ps %1, %0" : "=x"(x) : "x"(x));
+    asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(x) : "x"(x));
     return x;
 #else
     return portable_half_value(bits);
@@ -107,7 +105,7 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE std::uint16_t native_bfloat16_bits(float 
 #endif
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// IEEE binary16. It only stores: arithmetic happens after the conversion to float.
 struct half {
@@ -118,11 +116,11 @@ struct half {
     /// Rounds once, to nearest even.
     template <class T>
         requires std::is_arithmetic_v<T>
-    TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr half(T x)
+    TENSOROPS_PER_BUILD TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr half(T x)
         : bits(__builtin_is_constant_evaluated() ? detail::portable_half_bits(detail::to_sticky_float(x))
                                                  : detail::native_half_bits(detail::to_sticky_float(x))) {}
 
-    TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr operator float() const {
+    TENSOROPS_PER_BUILD TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr operator float() const {
         return __builtin_is_constant_evaluated() ? detail::portable_half_value(bits) : detail::native_half_value(bits);
     }
 
@@ -143,11 +141,11 @@ struct bfloat16 {
     /// Rounds once, to nearest even.
     template <class T>
         requires std::is_arithmetic_v<T>
-    TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr bfloat16(T x)
+    TENSOROPS_PER_BUILD TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr bfloat16(T x)
         : bits(__builtin_is_constant_evaluated() ? detail::portable_bfloat16_bits(detail::to_sticky_float(x))
                                                  : detail::native_bfloat16_bits(detail::to_sticky_float(x))) {}
 
-    TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr operator float() const {
+    TENSOROPS_PER_BUILD TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr operator float() const {
         return __builtin_bit_cast(float, std::uint32_t{bits} << 16);
     }
 

@@ -13,25 +13,25 @@ class small_list {
 public:
     using value_type = T;
 
-    constexpr small_list() = default;
-    constexpr small_list(std::initializer_list<T> all) {
+    TENSOROPS_PER_BUILD constexpr small_list() = default;
+    TENSOROPS_PER_BUILD constexpr small_list(std::initializer_list<T> all) {
         for (const T& item : all) push_back(item);
     }
-    constexpr void push_back(const T& item) {
+    TENSOROPS_PER_BUILD constexpr void push_back(const T& item) {
         if (count_ < Capacity)
             items_[count_++] = item;
         else
             dropped_ = true;
     }
     constexpr int size() const { return count_; }
-    constexpr bool empty() const { return count_ == 0; }
+    TENSOROPS_PER_BUILD constexpr bool empty() const { return count_ == 0; }
     constexpr bool overflowed() const { return dropped_; }
-    constexpr T& operator[](int i) { return items_[i]; }
-    constexpr const T& operator[](int i) const { return items_[i]; }
+    TENSOROPS_PER_BUILD constexpr T& operator[](int i) { return items_[i]; }
+    TENSOROPS_PER_BUILD constexpr const T& operator[](int i) const { return items_[i]; }
     constexpr const T* begin() const { return items_; }
-    constexpr const T* end() const { return items_ + count_; }
+    TENSOROPS_PER_BUILD constexpr const T* end() const { return items_ + count_; }
 
-    friend constexpr bool operator==(const small_list& a, const small_list& b) {
+    TENSOROPS_PER_BUILD friend constexpr bool operator==(const small_list& a, const small_list& b) {
         if (a.count_ != b.count_) return false;
         for (int i = 0; i < a.count_; ++i)
             if (a.items_[i] != b.items_[i]) return false;
@@ -49,12 +49,12 @@ using axis_list = small_list<std::int64_t>;
 
 /// One axis, or a braced list of them.
 struct axis_or_list : axis_list {
-    constexpr axis_or_list(std::initializer_list<std::int64_t> all) : axis_list(all) {}
-    constexpr axis_or_list(const axis_list& all) : axis_list(all) {}
-    constexpr axis_or_list(std::int64_t only) : axis_list{only} {}
+    TENSOROPS_PER_BUILD constexpr axis_or_list(std::initializer_list<std::int64_t> all) : axis_list(all) {}
+    TENSOROPS_PER_BUILD constexpr axis_or_list(const axis_list& all) : axis_list(all) {}
+    TENSOROPS_PER_BUILD constexpr axis_or_list(std::int64_t only) : axis_list{only} {}
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <class T>
 constexpr T smaller(T a, T b) {
@@ -158,5 +158,5 @@ struct list_view {
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

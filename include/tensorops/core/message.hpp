@@ -16,7 +16,7 @@
 #define TENSOROPS_COLD __attribute__((cold, noinline))
 #endif
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Bounded text; what does not fit is dropped.
 struct message {
@@ -60,7 +60,7 @@ template <class Error>
     message out;
     out << who << ": ";
     out.expand(format, [&](int hole) { out << numbers[hole]; });
-    throw Error(out.text);
+    raise<Error>(out.text);
 }
 
 /// Throws "who: format", with the numbers in place of each "{}". Kernels cannot throw, so there it traps.
@@ -79,4 +79,4 @@ template <class Error = invalid_argument, class Name, class... Numbers>
 #endif
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

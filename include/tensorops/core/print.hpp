@@ -8,7 +8,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Writes the elements of one tensor in a common notation and width. All must be noted before any is written.
 template <class T>
@@ -190,11 +190,11 @@ private:
     element_format<T> format_;
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// Prints a tensor or view in host memory as NumPy does. Past 1000 elements, only the ends of each axis are shown.
 template <class Traits, detail::tensor_like X>
-std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
+TENSOROPS_PER_BUILD std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
     static_assert(X::lives_in != memory::device, "tensorops: copy a device tensor with to_host to print it");
     detail::integers<X::rank()> strides;
     for (int axis = 0; axis < X::rank(); ++axis) strides.at[axis] = x.stride(axis);

@@ -25,7 +25,7 @@ constexpr auto pack(Fields... fields) {
     return [=](auto&& visit) { (visit(fields), ...); };
 }
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// One number or word of an op. A list is its length followed by its items, which have no name.
 struct attribute {
@@ -80,7 +80,8 @@ struct flattener {
             const tag is = std::is_same_v<T, bool> ? tag::boolean : std::is_signed_v<T> ? tag::integer : tag::natural;
             out.add({name, is, static_cast<std::int64_t>(x)});
         } else if constexpr (element<T>) {
-            out.add({name, sizeof(T) == 8 ? tag::f64 : tag::f32, std::bit_cast<std::int64_t>(static_cast<double>(x))});
+            out.add(
+                {name, sizeof(T) == 8 ? tag::f64 : tag::f32, __builtin_bit_cast(std::int64_t, static_cast<double>(x))});
         } else if constexpr (std::is_same_v<T, const char*>) {
             std::uint64_t sum = 0;
             for (const char* c = x; *c != 0; ++c) sum = mix(sum, *c);
@@ -115,7 +116,7 @@ struct restorer {
         if constexpr (std::is_enum_v<T> || std::is_integral_v<T> || std::is_same_v<T, extent>) {
             x = static_cast<T>(*next++);
         } else if constexpr (element<T>) {
-            x = static_cast<T>(std::bit_cast<double>(*next++));
+            x = static_cast<T>(__builtin_bit_cast(double, *next++));
         } else if constexpr (std::is_same_v<T, dim>) {
             x = {next[1], next[2]};
             next += 3;
@@ -174,8 +175,8 @@ void append_attribute(std::string& out, const attribute*& next, const AppendSymb
     case attribute::tag::integer: return append_number(out, a.bits);
     case attribute::tag::natural: return append_number(out, static_cast<std::uint64_t>(a.bits));
     case attribute::tag::boolean: return void(out += a.bits != 0 ? "true" : "false");
-    case attribute::tag::f32: return append_number(out, static_cast<float>(std::bit_cast<double>(a.bits)));
-    case attribute::tag::f64: return append_number(out, std::bit_cast<double>(a.bits));
+    case attribute::tag::f32: return append_number(out, static_cast<float>(__builtin_bit_cast(double, a.bits)));
+    case attribute::tag::f64: return append_number(out, __builtin_bit_cast(double, a.bits));
     case attribute::tag::word: return void(out += a.word);
     case attribute::tag::symbol: return append_symbol(a.bits);
     case attribute::tag::list:
@@ -194,7 +195,9 @@ void append_op(std::string& out, std::string_view name, list_view<attribute> att
     if (attributes.size != 0) out += "]";
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
+
+inline namespace TENSOROPS_ABI {
 
 /// The op's name and attributes, as in "leaky[alpha=0.2]".
 template <operation Op>
@@ -217,7 +220,9 @@ constexpr std::uint64_t hash(const Op& op) {
     return sum;
 }
 
-namespace detail::op_operators {
+} // namespace TENSOROPS_ABI
+
+namespace detail::inline TENSOROPS_ABI::op_operators {
 
 /// Ops are equal when they have one type and their attributes have the same bits.
 template <operation A, operation B>
@@ -236,7 +241,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
     return out << tensorops::to_string(op);
 }
 
-} // namespace detail::op_operators
+} // namespace detail::inline TENSOROPS_ABI::op_operators
 
 using detail::op_operators::operator==;
 using detail::op_operators::operator<<;

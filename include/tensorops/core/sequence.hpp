@@ -5,7 +5,7 @@
 
 #include <tuple>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// A vector, a span or an array of numbers. Others with `data()` are left out, since they may hold a matrix.
 template <class X>
@@ -62,4 +62,4 @@ struct find_tensor_type {
 template <class X, memory Caller = memory::host>
 using tensor_type = typename find_tensor_type<X, Caller>::type;
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

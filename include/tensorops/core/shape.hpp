@@ -22,48 +22,49 @@ struct shape_state {
 /// symbols.
 class shape {
 public:
-    constexpr shape() = default;
-    constexpr explicit shape(tensorops::dtype element, const position& all = {}) : detail{element} {
+    TENSOROPS_PER_BUILD constexpr shape() = default;
+    TENSOROPS_PER_BUILD constexpr explicit shape(tensorops::dtype element, const position& all = {}) : detail{element} {
         for (const tensorops::extent& each : all) push_back(each);
         detail.too_many_axes = all.overflowed();
     }
-    constexpr shape(tensorops::dtype element, const detail::box& all, detail::symbol_table* owner, bool number = false)
+    TENSOROPS_PER_BUILD constexpr shape(tensorops::dtype element, const detail::box& all, detail::symbol_table* owner,
+                                        bool number = false)
         : detail{element, number, false, all, owner} {}
 
     constexpr tensorops::dtype dtype() const { return detail.type; }
     constexpr int rank() const { return detail.symbols.rank; }
     /// A negative axis counts from the end. An axis that does not exist has extent 1, as in broadcasting.
-    constexpr tensorops::extent extent(std::int64_t axis) const {
+    TENSOROPS_PER_BUILD constexpr tensorops::extent extent(std::int64_t axis) const {
         return axis < -rank() || axis >= rank()
                    ? tensorops::extent(1)
                    : tensorops::extent(detail.table, detail.symbols.at[axis < 0 ? axis + rank() : axis]);
     }
-    constexpr tensorops::extent operator[](std::int64_t axis) const { return extent(axis); }
-    constexpr position extents() const {
+    TENSOROPS_PER_BUILD constexpr tensorops::extent operator[](std::int64_t axis) const { return extent(axis); }
+    TENSOROPS_PER_BUILD constexpr position extents() const {
         position all;
         for (int axis = 0; axis < rank(); ++axis) all.push_back(extent(axis));
         return all;
     }
     /// The number of elements.
-    constexpr tensorops::extent size() const {
+    TENSOROPS_PER_BUILD constexpr tensorops::extent size() const {
         tensorops::extent total = 1;
         for (int axis = 0; axis < rank(); ++axis) total = total * extent(axis);
         return total;
     }
 
-    constexpr shape with_dtype(tensorops::dtype element) const {
+    TENSOROPS_PER_BUILD constexpr shape with_dtype(tensorops::dtype element) const {
         shape result = *this;
         result.detail.type = element;
         return result;
     }
-    constexpr shape with_extent(int axis, const tensorops::extent& replacement) const {
+    TENSOROPS_PER_BUILD constexpr shape with_extent(int axis, const tensorops::extent& replacement) const {
         shape result = *this;
         result.detail.symbols.at[axis] = axis < rank() ? replacement.detail.symbol : 0;
         if (replacement.detail.table != nullptr) result.detail.table = replacement.detail.table;
         return result;
     }
     /// Appends an axis.
-    constexpr void push_back(const tensorops::extent& last) {
+    TENSOROPS_PER_BUILD constexpr void push_back(const tensorops::extent& last) {
         if (rank() == max_rank)
             detail.too_many_axes = true;
         else
@@ -71,14 +72,14 @@ public:
         if (last.detail.table != nullptr) detail.table = last.detail.table;
     }
 
-    friend constexpr bool operator==(const shape& a, const shape& b) {
+    TENSOROPS_PER_BUILD friend constexpr bool operator==(const shape& a, const shape& b) {
         return a.detail.type == b.detail.type && a.detail.symbols == b.detail.symbols;
     }
 
-    detail::shape_state detail;
+    detail::shape_state detail{};
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// The bounds of a computed extent as a user would write them: never negative, and `dyn` where there is no real limit.
 constexpr dim loosened(dim bounds) {
@@ -109,11 +110,12 @@ constexpr void write(message& out, const shape& s) {
     write(out, s.detail.type, s.detail.symbols, [&](symbol e) { return loosened(extent(s.detail.table, e).bounds()); });
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// Prints "f32[2, 3]".
 template <class Traits>
-std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const shape& s) {
+TENSOROPS_PER_BUILD std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                                                 const shape& s) {
     detail::message text;
     detail::write(text, s);
     return out << text.view();

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// The most elements that a value may have and still decide a shape: enough to pad both ends of every axis.
 inline constexpr int max_contents = 2 * max_rank;
@@ -49,12 +49,12 @@ TENSOROPS_COLD constexpr void write_refusal(message& out, const guard& g, WriteN
     }
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// The elements of a small integer value, as extents.
 using contents = small_list<extent, detail::max_contents>;
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 using contents_reader = bool (*)(rule_log&, int input, contents&);
 
 /// Null where a shape rule is called outside a trace.
@@ -62,7 +62,9 @@ struct trace_link {
     rule_log* log;
     contents_reader read_contents;
 };
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
+
+inline namespace TENSOROPS_ABI {
 
 /// The shapes of an op's inputs. It refers to them, so it must not outlive the call that it is passed to.
 class shapes {
@@ -84,5 +86,7 @@ private:
     const shape* first_;
     int count_;
 };
+
+} // namespace TENSOROPS_ABI
 
 } // namespace tensorops

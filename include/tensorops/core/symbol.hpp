@@ -3,7 +3,7 @@
 
 #include <tensorops/core/list.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// A constant, or the number of an interned expression. The lowest 2^24 values are the expressions.
 using symbol = std::int64_t;
@@ -87,12 +87,16 @@ constexpr std::int64_t evaluate_term(term is, std::int64_t a, std::int64_t b, st
     }
 }
 
+} // namespace tensorops::detail::inline TENSOROPS_ABI
+
+namespace tensorops::detail {
+
 /// Extents or coordinates, one symbol per axis.
 struct box {
     int rank = 0;
     symbol at[max_rank]{};
 
-    friend constexpr bool operator==(const box& x, const box& y) {
+    TENSOROPS_PER_BUILD friend constexpr bool operator==(const box& x, const box& y) {
         return x.rank == y.rank && x.at[0] == y.at[0] && x.at[1] == y.at[1] && x.at[2] == y.at[2] &&
                x.at[3] == y.at[3] && x.at[4] == y.at[4] && x.at[5] == y.at[5] && x.at[6] == y.at[6] &&
                x.at[7] == y.at[7];

@@ -23,7 +23,7 @@ public:
     static constexpr memory lives_in = memory::host;
 
     host_buffer() = default;
-    explicit host_buffer(std::int64_t bytes) {
+    TENSOROPS_PER_BUILD explicit host_buffer(std::int64_t bytes) {
         if (bytes <= 0) return; // Never negative, but g++ cannot always tell, and warns.
         // A size that overflowed has saturated, and is not worth asking for.
         if (bytes < std::int64_t{1} << 62)
@@ -51,10 +51,10 @@ public:
     }
 
     void* data() const { return data_; }
-    void zero(std::int64_t bytes) {
+    TENSOROPS_PER_BUILD void zero(std::int64_t bytes) {
         if (bytes != 0) __builtin_memset(data_, 0, static_cast<std::size_t>(bytes));
     }
-    host_buffer clone(std::int64_t bytes) const {
+    TENSOROPS_PER_BUILD host_buffer clone(std::int64_t bytes) const {
         host_buffer copy(bytes);
         if (bytes != 0) __builtin_memcpy(copy.data_, data_, static_cast<std::size_t>(bytes));
         return copy;
@@ -65,7 +65,8 @@ private:
     void* data_ = nullptr;
 };
 
-/// What `tensor` and `device_tensor` share. `Buffer` is the kind of memory.
+/// What `tensor` and `device_tensor` share. `Buffer` is the kind of memory. They do not inherit its constructors, since
+/// an inherited one cannot be TENSOROPS_PER_BUILD.
 template <class Self, class Buffer, class T, dim... E>
 class owner : public extents_base<T, E...> {
     static_assert(!std::is_const_v<T>, "tensorops: an owner's element type cannot be const");
@@ -75,39 +76,46 @@ public:
     static constexpr memory lives_in = Buffer::lives_in;
     static constexpr bool is_strided = false;
 
-    /// Zeros, with each extent at its minimum.
-    owner() : owner(typename base::extents_type{E.min...}) {}
-    /// Zeros. Every extent is given, and those that the type fixes are checked.
-    explicit owner(const typename base::extents_type& all) : owner(uninitialized{}, all) { buffer_.zero(bytes()); }
-    // Without these two, `({n})` and `({})` could as well mean the move constructor.
-    template <std::integral I>
-        requires(sizeof...(E) == 1)
-    explicit owner(const I (&only)[1]) : owner(typename base::extents_type{only[0]}) {}
-    explicit owner(std::initializer_list<uninitialized> /*no extents*/)
-        requires(sizeof...(E) == 0)
-        : owner() {}
-    template <class... Where>
-    owner(uninitialized /*tag*/, const typename base::extents_type& all, const Where&... where)
-        : base("tensor", all), buffer_(bytes(), where...) {}
-
     /// A copy of the elements.
-    Self clone() const { return Self(*this, buffer_.clone(bytes())); }
+    TENSOROPS_PER_BUILD Self clone() const { return Self(*this, buffer_.clone(bytes())); }
 
-    T* data() { return static_cast<T*>(buffer_.data()); }
-    const T* data() const { return static_cast<const T*>(buffer_.data()); }
-    std::int64_t stride(int axis) const { return view().stride(axis); }
+    TENSOROPS_PER_BUILD T* data() { return static_cast<T*>(buffer_.data()); }
+    TENSOROPS_PER_BUILD const T* data() const { return static_cast<const T*>(buffer_.data()); }
+    TENSOROPS_PER_BUILD std::int64_t stride(int axis) const { return view().stride(axis); }
     // The dims are written out for nvcc: see `without_first`.
-    tensorops::view<T, dim{E.min, E.max}...> view() { return {unchecked{}, data(), this->extents()}; }
-    tensorops::view<const T, dim{E.min, E.max}...> view() const { return {unchecked{}, data(), this->extents()}; }
-    auto operator[](std::int64_t i) { return view()[i]; }
-    auto operator[](std::int64_t i) const { return view()[i]; }
-    auto subview(int axis, std::int64_t begin, std::int64_t end) { return view().subview(axis, begin, end); }
-    auto subview(int axis, std::int64_t begin, std::int64_t end) const { return view().subview(axis, begin, end); }
+    TENSOROPS_PER_BUILD tensorops::view<T, dim{E.min, E.max}...> view() {
+        return {unchecked{}, data(), this->extents()};
+    }
+    TENSOROPS_PER_BUILD tensorops::view<const T, dim{E.min, E.max}...> view() const {
+        return {unchecked{}, data(), this->extents()};
+    }
+    TENSOROPS_PER_BUILD auto operator[](std::int64_t i) { return view()[i]; }
+    TENSOROPS_PER_BUILD auto operator[](std::int64_t i) const { return view()[i]; }
+    TENSOROPS_PER_BUILD auto subview(int axis, std::int64_t begin, std::int64_t end) {
+        return view().subview(axis, begin, end);
+    }
+    TENSOROPS_PER_BUILD auto subview(int axis, std::int64_t begin, std::int64_t end) const {
+        return view().subview(axis, begin, end);
+    }
 
-    owner(const base& like, Buffer buffer) : base(like), buffer_(std::move(buffer)) {}
+    // Standard containers call these from code that all builds share, so they hold nothing but scalar moves.
+    owner(owner&& other) noexcept : base(by_scalars{}, other), buffer_(std::move(other.buffer_)) {}
+    owner& operator=(owner&& other) noexcept {
+        this->take_extents(other);
+        buffer_ = std::move(other.buffer_);
+        return *this;
+    }
+    ~owner() = default;
 
 protected:
-    std::int64_t bytes() const { return this->size() * std::int64_t{sizeof(T)}; }
+    TENSOROPS_PER_BUILD owner(uninitialized /*tag*/, const typename base::extents_type& all)
+        : base("tensor", all), buffer_(bytes()) {}
+    TENSOROPS_PER_BUILD explicit owner(const typename base::extents_type& all) : owner(uninitialized{}, all) {
+        buffer_.zero(bytes());
+    }
+    TENSOROPS_PER_BUILD owner(const base& like, Buffer buffer) : base(like), buffer_(std::move(buffer)) {}
+
+    TENSOROPS_PER_BUILD std::int64_t bytes() const { return this->size() * std::int64_t{sizeof(T)}; }
     Buffer buffer_;
 };
 
@@ -116,22 +124,37 @@ protected:
 /// Row-major elements in host memory, aligned to 64 bytes and constructed as zeros. Move-only: copy with `clone()`.
 template <class T, dim... E>
 class tensor : public detail::owner<tensor<T, E...>, detail::host_buffer, T, E...> {
+    using base = detail::owner<tensor, detail::host_buffer, T, E...>;
+    using all_extents = typename base::extents_type;
+
 public:
-    using detail::owner<tensor, detail::host_buffer, T, E...>::owner;
+    /// Zeros, with each extent at its minimum.
+    TENSOROPS_PER_BUILD tensor() : base(all_extents{E.min...}) {}
+    /// Zeros. Every extent is given, and those that the type fixes are checked.
+    TENSOROPS_PER_BUILD explicit tensor(const all_extents& all) : base(all) {}
+    // Without these two, `({n})` and `({})` could as well mean the move constructor.
+    template <std::integral I>
+        requires(sizeof...(E) == 1)
+    TENSOROPS_PER_BUILD explicit tensor(const I (&only)[1]) : base(all_extents{only[0]}) {}
+    TENSOROPS_PER_BUILD explicit tensor(std::initializer_list<detail::uninitialized> /*no extents*/)
+        requires(sizeof...(E) == 0)
+        : tensor() {}
+    TENSOROPS_PER_BUILD tensor(detail::uninitialized tag, const all_extents& all) : base(tag, all) {}
+    TENSOROPS_PER_BUILD tensor(const base& like, detail::host_buffer buffer) : base(like, std::move(buffer)) {}
 
     /// Indices are not checked.
     template <std::integral... I>
-    T& operator()(I... index) {
+    TENSOROPS_PER_BUILD T& operator()(I... index) {
         return this->view()(index...);
     }
     template <std::integral... I>
-    const T& operator()(I... index) const {
+    TENSOROPS_PER_BUILD const T& operator()(I... index) const {
         return this->view()(index...);
     }
-    T* begin() { return this->data(); }
-    T* end() { return this->data() + this->size(); }
-    const T* begin() const { return this->data(); }
-    const T* end() const { return this->data() + this->size(); }
+    TENSOROPS_PER_BUILD T* begin() { return this->data(); }
+    TENSOROPS_PER_BUILD T* end() { return this->data() + this->size(); }
+    TENSOROPS_PER_BUILD const T* begin() const { return this->data(); }
+    TENSOROPS_PER_BUILD const T* end() const { return this->data() + this->size(); }
 };
 
 } // namespace tensorops

@@ -18,17 +18,24 @@ enum class memory : std::uint8_t { any, host, device, none };
 
 namespace detail {
 
+/// Selects the constructors that copy extents one at a time.
+struct by_scalars {};
+
 /// A braced list of exactly `Rank` integers of any types.
 template <int Rank>
 struct integers {
     std::int64_t at[Rank == 0 ? 1 : Rank]{};
 
-    constexpr integers() = default;
+    TENSOROPS_PER_BUILD constexpr integers() = default;
+    template <std::size_t... Axis>
+    constexpr integers(by_scalars /*tag*/, [[maybe_unused]] const integers& other,
+                       std::index_sequence<Axis...> /*axes*/)
+        : at{other.at[Axis]...} {}
     template <std::convertible_to<std::int64_t>... I>
         requires(sizeof...(I) == Rank && Rank > 0 && (!std::is_floating_point_v<I> && ...))
-    constexpr integers(I... each) : at{static_cast<std::int64_t>(each)...} {}
+    TENSOROPS_PER_BUILD constexpr integers(I... each) : at{static_cast<std::int64_t>(each)...} {}
     template <std::integral I>
-    constexpr integers(const std::array<I, Rank>& all) {
+    TENSOROPS_PER_BUILD constexpr integers(const std::array<I, Rank>& all) {
         for (int axis = 0; axis < Rank; ++axis) at[axis] = static_cast<std::int64_t>(all[axis]);
     }
 };
@@ -51,30 +58,30 @@ public:
 
     static constexpr int rank() { return sizeof...(E); }
     /// What the type says about an axis.
-    static constexpr dim bounds(int axis) {
+    TENSOROPS_PER_BUILD static constexpr dim bounds(int axis) {
         dim found;
         [[maybe_unused]] int k = 0;
         ((k++ == axis ? void(found = dim{E.min, E.max}) : void()), ...);
         return found;
     }
     /// A negative axis counts from the end.
-    constexpr std::int64_t extent(int axis) const {
+    TENSOROPS_PER_BUILD constexpr std::int64_t extent(int axis) const {
         const int k = checked_axis(axis);
         return bounds(k).is_static() ? bounds(k).min : extents_.at[k];
     }
-    constexpr extents_type extents() const { return extents_; }
+    TENSOROPS_PER_BUILD constexpr extents_type extents() const { return extents_; }
     /// The number of elements.
-    constexpr std::int64_t size() const { return product_from(0); }
-    constexpr tensorops::shape shape() const {
+    TENSOROPS_PER_BUILD constexpr std::int64_t size() const { return product_from(0); }
+    TENSOROPS_PER_BUILD constexpr tensorops::shape shape() const {
         tensorops::shape result(dtype_of<T>);
         for (int axis = 0; axis < rank(); ++axis) result.push_back(extent(axis));
         return result;
     }
 
 protected:
-    constexpr extents_base() = default;
-    constexpr extents_base(unchecked /*tag*/, const extents_type& all) : extents_(all) {}
-    constexpr extents_base(const char* who, const extents_type& all) : extents_(all) {
+    TENSOROPS_PER_BUILD constexpr extents_base() = default;
+    TENSOROPS_PER_BUILD constexpr extents_base(unchecked /*tag*/, const extents_type& all) : extents_(all) {}
+    TENSOROPS_PER_BUILD constexpr extents_base(const char* who, const extents_type& all) : extents_(all) {
         std::int64_t bytes = sizeof(T);
         for (int axis = 0; axis < rank(); ++axis) {
             const dim allowed = bounds(axis);
@@ -89,11 +96,17 @@ protected:
         if (bytes == INT64_MAX) refuse(who, "the extents overflow a 64-bit size");
     }
 
-    static constexpr int checked_axis(int axis) {
+    constexpr extents_base(by_scalars /*tag*/, const extents_base& other)
+        : extents_(by_scalars{}, other.extents_, std::make_index_sequence<sizeof...(E)>{}) {}
+    constexpr void take_extents(const extents_base& other) {
+        for (int axis = 0; axis < rank(); ++axis) extents_.at[axis] = other.extents_.at[axis];
+    }
+
+    TENSOROPS_PER_BUILD static constexpr int checked_axis(int axis) {
         if (axis < -rank() || axis >= rank()) refuse("extent", "axis {} does not exist at rank {}", axis, rank());
         return axis < 0 ? axis + rank() : axis;
     }
-    constexpr std::int64_t product_from(int first) const {
+    TENSOROPS_PER_BUILD constexpr std::int64_t product_from(int first) const {
         std::int64_t total = 1;
         for (int axis = first; axis < rank(); ++axis) total *= extent(axis);
         return total;
@@ -137,21 +150,22 @@ public:
     /// Indices are not checked. They may be of a class that converts to an integer, as HIP's `threadIdx.x` is.
     template <class... I>
         requires(sizeof...(I) == sizeof...(E) && (integer_like<I> && ...))
-    constexpr T& operator()(I... index) const {
+    TENSOROPS_PER_BUILD constexpr T& operator()(I... index) const {
         std::int64_t offset = 0;
         [[maybe_unused]] int axis = 0;
         ((offset += static_cast<std::int64_t>(index) * self().stride(axis++)), ...);
         return data_[offset];
     }
     /// The element at a list of indices, one per axis.
-    constexpr T& at(const axis_list& index) const {
+    TENSOROPS_PER_BUILD constexpr T& at(const axis_list& index) const {
         std::int64_t offset = 0;
         for (int axis = 0; axis < this->rank(); ++axis) offset += index[axis] * self().stride(axis);
         return data_[offset];
     }
-    constexpr integers<sizeof...(E)> strides() const { return strides_of(self()); }
+    TENSOROPS_PER_BUILD constexpr integers<sizeof...(E)> strides() const { return strides_of(self()); }
     /// The part from `begin` up to `end` along one axis.
-    constexpr dynamic_view<T, sizeof...(E)> subview(int axis, std::int64_t begin, std::int64_t end) const {
+    TENSOROPS_PER_BUILD constexpr dynamic_view<T, sizeof...(E)> subview(int axis, std::int64_t begin,
+                                                                        std::int64_t end) const {
         const int k = this->checked_axis(axis);
         if (begin < 0 || end < begin || end > this->extent(k))
             refuse("subview", "{} to {} is not within extent {} of axis {}", begin, end, this->extent(k), k);
@@ -162,9 +176,9 @@ public:
     }
 
 protected:
-    constexpr view_base() = default;
+    TENSOROPS_PER_BUILD constexpr view_base() = default;
     template <class Check>
-    constexpr view_base(Check check, T* first, const integers<sizeof...(E)>& all)
+    TENSOROPS_PER_BUILD constexpr view_base(Check check, T* first, const integers<sizeof...(E)>& all)
         : extents_base<T, E...>(check, all), data_(first) {}
 
     template <class X>
@@ -176,13 +190,13 @@ protected:
         return std::is_convertible_v<decltype(std::declval<X&>().data()), T*>;
     }
     template <class X>
-    static constexpr integers<sizeof...(E)> strides_of(const X& x) {
+    TENSOROPS_PER_BUILD static constexpr integers<sizeof...(E)> strides_of(const X& x) {
         integers<sizeof...(E)> all;
         for (int axis = 0; axis < X::rank(); ++axis) all.at[axis] = x.stride(axis);
         return all;
     }
     template <int Rank = sizeof...(E)>
-    static constexpr integers<Rank - 1> rest_of(const integers<Rank>& all) {
+    TENSOROPS_PER_BUILD static constexpr integers<Rank - 1> rest_of(const integers<Rank>& all) {
         integers<Rank - 1> rest;
         for (int axis = 1; axis < Rank; ++axis) rest.at[axis - 1] = all.at[axis];
         return rest;
@@ -203,25 +217,28 @@ class view : public detail::view_base<view<T, E...>, T, E...> {
 public:
     static constexpr bool is_strided = false;
 
-    constexpr view() = default;
-    constexpr view(T* first, const typename base::extents_type& all) : base("view", first, all) {}
-    constexpr view(detail::unchecked tag, T* first, const typename base::extents_type& all) : base(tag, first, all) {}
-    constexpr explicit view(T* first)
+    TENSOROPS_PER_BUILD constexpr view() = default;
+    TENSOROPS_PER_BUILD constexpr view(T* first, const typename base::extents_type& all) : base("view", first, all) {}
+    TENSOROPS_PER_BUILD constexpr view(detail::unchecked tag, T* first, const typename base::extents_type& all)
+        : base(tag, first, all) {}
+    TENSOROPS_PER_BUILD constexpr explicit view(T* first)
         requires(base::is_static)
         : base(detail::unchecked{}, first, {E.min...}) {}
     /// Views an owner or another view. Extents that this type fixes are checked.
     template <class Other, class X = std::remove_reference_t<Other>>
         requires(detail::tensor_like<X> && !X::is_strided && !std::is_same_v<std::remove_const_t<X>, view> &&
                  base::template accepts<X>())
-    constexpr view(Other&& other) : base("view", other.data(), other.extents()) {}
+    TENSOROPS_PER_BUILD constexpr view(Other&& other) : base("view", other.data(), other.extents()) {}
     view(const view&) = default;
     // Assigning to a temporary, as in `x[i] = y[i]`, would copy no elements.
     view& operator=(const view&) & = default;
     ~view() = default;
 
-    constexpr std::int64_t stride(int axis) const { return this->product_from(this->checked_axis(axis) + 1); }
+    TENSOROPS_PER_BUILD constexpr std::int64_t stride(int axis) const {
+        return this->product_from(this->checked_axis(axis) + 1);
+    }
     /// A view of one rank less. The index is not checked.
-    constexpr auto operator[](std::int64_t i) const
+    TENSOROPS_PER_BUILD constexpr auto operator[](std::int64_t i) const
         requires(sizeof...(E) > 0)
     {
         using row = typename detail::without_first<tensorops::view, T, E...>::type;
@@ -238,23 +255,25 @@ class strided_view : public detail::view_base<strided_view<T, E...>, T, E...> {
 public:
     static constexpr bool is_strided = true;
 
-    constexpr strided_view() = default;
-    constexpr strided_view(T* first, const integers& all, const integers& steps)
+    TENSOROPS_PER_BUILD constexpr strided_view() = default;
+    TENSOROPS_PER_BUILD constexpr strided_view(T* first, const integers& all, const integers& steps)
         : base("strided_view", first, all), strides_(steps) {}
-    constexpr strided_view(detail::unchecked tag, T* first, const integers& all, const integers& steps)
+    TENSOROPS_PER_BUILD constexpr strided_view(detail::unchecked tag, T* first, const integers& all,
+                                               const integers& steps)
         : base(tag, first, all), strides_(steps) {}
     /// Views an owner or another view. Extents that this type fixes are checked.
     template <class Other, class X = std::remove_reference_t<Other>>
         requires(detail::tensor_like<X> && !std::is_same_v<std::remove_const_t<X>, strided_view> &&
                  base::template accepts<X>())
-    constexpr strided_view(Other&& other) : strided_view(other.data(), other.extents(), base::strides_of(other)) {}
+    TENSOROPS_PER_BUILD constexpr strided_view(Other&& other)
+        : strided_view(other.data(), other.extents(), base::strides_of(other)) {}
     strided_view(const strided_view&) = default;
     strided_view& operator=(const strided_view&) & = default;
     ~strided_view() = default;
 
-    constexpr std::int64_t stride(int axis) const { return strides_.at[this->checked_axis(axis)]; }
+    TENSOROPS_PER_BUILD constexpr std::int64_t stride(int axis) const { return strides_.at[this->checked_axis(axis)]; }
     /// A view of one rank less. The index is not checked.
-    constexpr auto operator[](std::int64_t i) const
+    TENSOROPS_PER_BUILD constexpr auto operator[](std::int64_t i) const
         requires(sizeof...(E) > 0)
     {
         using row = typename detail::without_first<tensorops::strided_view, T, E...>::type;
@@ -275,13 +294,13 @@ public:
     static constexpr memory lives_in = memory::none;
     static constexpr bool is_strided = false;
 
-    constexpr outline()
+    TENSOROPS_PER_BUILD constexpr outline()
         requires(base::is_static)
     = default;
-    constexpr explicit outline(const typename base::extents_type& all) : base("outline", all) {}
+    TENSOROPS_PER_BUILD constexpr explicit outline(const typename base::extents_type& all) : base("outline", all) {}
     template <std::integral I>
         requires(sizeof...(E) == 1)
-    constexpr explicit outline(const I (&only)[1]) : base("outline", {only[0]}) {}
+    TENSOROPS_PER_BUILD constexpr explicit outline(const I (&only)[1]) : base("outline", {only[0]}) {}
 };
 
 } // namespace tensorops

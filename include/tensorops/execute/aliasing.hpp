@@ -4,7 +4,7 @@
 #include <tensorops/execute/overlap.hpp>
 #include <tensorops/program/schedule_data.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The workspace that a copy of these bytes takes, placed as the original is within a cache line.
 inline std::int64_t room_for(const span_of_bytes& span) {
@@ -49,4 +49,4 @@ TENSOROPS_COLD inline std::int64_t check_regions(const region* regions, list_vie
     return room;
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -4,7 +4,7 @@
 
 #include <tensorops/execute/program.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class X>
 constexpr memory memory_of() {
@@ -111,4 +111,4 @@ using output_types = decltype(find_output_types<Out>(std::make_index_sequence<ou
 template <memory Needed, class F, class Outputs, class... Arguments>
 using check_of = call_check<Needed, trace_of<F, Arguments...>, Outputs, std::remove_cvref_t<Arguments>...>;
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

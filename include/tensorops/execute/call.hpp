@@ -6,7 +6,7 @@
 #include <tensorops/execute/program.hpp>
 #include <tensorops/execute/stage_access.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Says which guard fails, and with what numbers.
 [[noreturn]] TENSOROPS_COLD inline void throw_for_guard(const graph_view& g, const std::int64_t* facts) {
@@ -21,7 +21,7 @@ namespace tensorops::detail {
             const node& n = g.nodes[g.edges[failed->inputs.first + input].node];
             write(out, n.type, g.boxes[n.extents], number);
         });
-    throw invalid_argument(out.text);
+    raise<invalid_argument>(out.text);
 }
 
 [[noreturn]] TENSOROPS_COLD inline void throw_for_extents(const char* what, int number, dtype type, int rank,
@@ -31,7 +31,7 @@ namespace tensorops::detail {
     const box axes{rank, {0, 1, 2, 3, 4, 5, 6, 7}};
     write(out << what << number << " is ", type, axes, [&](symbol k) { return given[k]; });
     write(out << but, type, axes, [&](symbol k) { return wanted[k]; });
-    throw invalid_argument(out.text);
+    raise<invalid_argument>(out.text);
 }
 
 /// The inputs and outputs of one call of a traced function.
@@ -221,4 +221,4 @@ private:
     }
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -12,6 +12,10 @@ struct index_fault {
     std::int64_t low = 0, high = 0;
 };
 
+} // namespace tensorops::detail
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
 [[noreturn]] TENSOROPS_COLD inline void throw_for_index(std::string_view op, const index_fault& f) {
     const std::int64_t numbers[] = {f.value, f.position, f.low, f.high};
     throw_formatted<invalid_argument>(op,
@@ -68,4 +72,4 @@ public:
     std::int64_t low, high;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

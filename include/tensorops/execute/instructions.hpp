@@ -7,8 +7,7 @@
 #include <tensorops/lanes/accumulator.hpp>
 #include <tensorops/program/constant.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// A reduction op on lanes `V`, with the members that an op may leave out filled in.
 template <class Bound, class V>
@@ -236,5 +235,4 @@ struct sweep {
     using registers = decltype(find_registers<Like, Width>(std::make_integer_sequence<int, data.registers>{}));
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

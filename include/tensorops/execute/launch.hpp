@@ -4,7 +4,7 @@
 #include <tensorops/execute/aliasing.hpp>
 #include <tensorops/execute/call.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// What `run`, `run_into` and `prepare` need of an executor. Each executor specialises it, with:
 ///
@@ -208,4 +208,4 @@ TENSOROPS_INLINE void launch(const Executor& executor, const call<typename Progr
     });
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -6,7 +6,7 @@
 
 #include <utility>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// A tensor's elements, without their type. Null `strides` mean row-major.
 struct region {
@@ -124,4 +124,4 @@ inline bool same_elements(const region& a, const region& b) {
     return same;
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

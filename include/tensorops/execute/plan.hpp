@@ -4,7 +4,7 @@
 #include <tensorops/execute/launch.hpp>
 #include <tensorops/program/print.hpp>
 
-namespace tensorops {
+namespace tensorops::inline TENSOROPS_ABI {
 
 /// The stages of a function for arguments of given types. `to::plan` makes one, and it prints to a stream.
 template <class Scheduled>
@@ -53,4 +53,4 @@ auto output_shapes(F /*f*/, const Arguments&... arguments) {
     }
 }
 
-} // namespace tensorops
+} // namespace tensorops::inline TENSOROPS_ABI

@@ -6,7 +6,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Whether an argument of type `Given` can stand where a call was prepared with `prepared`.
 constexpr bool can_replace(const argument& prepared, const argument& given) {
@@ -46,7 +46,7 @@ struct replacement_check<Program, Needed, types<Outputs...>, Arguments...> {
     static constexpr message failure = find_failure();
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// A function bound to an executor and to buffers, with its shapes checked and its workspace allocated. It refers to
 /// the buffers, holds copies of numbers, and must not run on two threads at once.

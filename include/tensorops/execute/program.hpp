@@ -7,24 +7,30 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 template <int Size>
 struct text {
     char letters[Size];
 };
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// Never defined: the compiler's complaint that it is incomplete shows the message, once and with no cascade.
+#if defined(__clang__) && __clang_major__ < 15 // which prints a string as numbers
+template <char... Message>
+#else
 template <detail::text... Message>
+#endif
 struct compile_error;
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 // clang prints at most about 35 characters of a string in a template argument, so there it gets several, cut at spaces.
 #ifdef __clang__
 inline constexpr int piece_size = 32;
+inline constexpr char budget_flag[] = "-fconstexpr-steps=100000000";
 #else
 inline constexpr int piece_size = message::capacity;
+inline constexpr char budget_flag[] = "-fconstexpr-ops-limit=1000000000";
 #endif
 
 constexpr range piece_of(const message& m, int number) {
@@ -50,14 +56,33 @@ constexpr auto piece_text() {
     made.letters[piece.count] = 0;
     return made;
 }
+
+#if defined(__clang__) && __clang_major__ < 15
+template <class Failed>
+inline constexpr int error_parts = Failed::failure.size;
+template <class Failed, int... Number>
+auto find_error(std::integer_sequence<int, Number...>) -> compile_error<Failed::failure.text[Number]...>;
+#else
+template <class Failed>
+inline constexpr int error_parts = piece_count(Failed::failure);
 template <class Failed, int... Number>
 auto find_error(std::integer_sequence<int, Number...>) -> compile_error<piece_text<Failed, Number>()...>;
+#endif
 
 /// Returns the incomplete type that shows `Failed::failure`. As an alias, g++ would print all of `Failed` before it.
 template <class Failed>
-auto error_of() -> decltype(find_error<Failed>(std::make_integer_sequence<int, piece_count(Failed::failure)>{}));
+auto error_of() -> decltype(find_error<Failed>(std::make_integer_sequence<int, error_parts<Failed>>{}));
 
-enum class mistake : std::uint8_t { none, not_a_function, captures, argument_type, argument_count, result_type };
+enum class mistake : std::uint8_t {
+    none,
+    not_a_function,
+    captures,
+    argument_type,
+    argument_count,
+    result_type,
+    too_long,
+    not_constant
+};
 
 template <class Result, std::size_t... I>
 constexpr bool holds_values(std::index_sequence<I...> /*items*/) {
@@ -80,6 +105,10 @@ constexpr mistake find_mistake() {
         return mistake::argument_count;
     else if constexpr (!result_like<result_of<F, parameter_of<Arguments>...>>)
         return mistake::result_type;
+    else if constexpr (exceeds_budget<F, parameter_of<Arguments>...>())
+        return mistake::too_long;
+    else if constexpr (trace_capacity<F, parameter_of<Arguments>...> < 0)
+        return mistake::not_constant;
     else
         return mistake::none;
 }
@@ -101,14 +130,28 @@ struct untraceable {
               << " argument(s); it takes one to::value for each, and outputs come first in run_into. If its body has "
                  "an error, fix that first";
         if (Mistake == mistake::result_type) m << "the function must return a to::value, or a std::tuple of them";
+        if (Mistake == mistake::too_long)
+            m << "the function is too long for the compiler's limit on constant evaluation; raise it with "
+              << budget_flag << ", or split the function";
+        if (Mistake == mistake::not_constant)
+            m << "the function cannot be run at compile time, for the reason above. If that is a limit, raise it with "
+              << budget_flag;
         return m;
     }();
+};
+
+/// Has the compiler say where the trace stops being a constant expression.
+template <class F, class... Parameters>
+struct not_constant : untraceable<mistake::not_constant, 0> {
+    static_assert(measure_trace<INT32_MAX, F, Parameters...>() >= 0);
 };
 
 template <class F, class... Arguments>
 constexpr auto find_trace() {
     constexpr mistake found = find_mistake<F, Arguments...>();
-    if constexpr (found != mistake::none)
+    if constexpr (found == mistake::not_constant)
+        return std::type_identity<not_constant<F, parameter_of<Arguments>...>>{};
+    else if constexpr (found != mistake::none)
         return std::type_identity<untraceable<found, sizeof...(Arguments)>>{};
     else
         return std::type_identity<traced_function<F, parameter_of<Arguments>...>>{};
@@ -203,5 +246,5 @@ struct program {
     static constexpr bool assumes = preferred::schedule.assumption != 1;
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

@@ -7,7 +7,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// A call with its shapes checked.
 template <class Traced, class Out, class... Arguments>
@@ -73,7 +73,7 @@ auto run_and_return(const Executor& executor, call<Traced>& c, std::integer_sequ
     }
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// Runs `f` on the arguments, and returns its result as a new tensor, or its results as a tuple of them.
 template <detail::launches Executor, class F, class... Arguments>

@@ -5,7 +5,7 @@
 #include <tensorops/program/constant.hpp>
 #include <tensorops/program/stage.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class T, std::int64_t... Words>
 TENSOROPS_HOST_DEVICE const T* literal_elements(table<std::int64_t, Words...> /*words*/) {
@@ -143,4 +143,4 @@ template <class Stage, int Operand>
 using lines_of =
     part_of<line, typename Stage::lines, Stage::operands::at[Operand].first_line, Stage::operands::at[Operand].lines>;
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -7,7 +7,7 @@
 
 #include <tensorops/program/stage.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// What an executor wants of the sweeps.
 struct sweep_policy {
@@ -301,4 +301,4 @@ struct swept {
     }
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

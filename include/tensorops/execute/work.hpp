@@ -16,10 +16,10 @@ struct work {
     std::int64_t flops = 0;
     int stages = 0;
 
-    constexpr std::int64_t bytes() const { return bytes_read + bytes_written; }
+    TENSOROPS_PER_BUILD constexpr std::int64_t bytes() const { return bytes_read + bytes_written; }
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <class F>
 struct unfused_function : F {
@@ -151,7 +151,7 @@ work count_work(const std::int64_t* facts) {
     return counter.total();
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// The same function with no fusion: each op is a stage, and stores its result. Movements that a view could describe
 /// still move no data.
@@ -166,7 +166,7 @@ constexpr detail::unfused_function<F> unfused(F f) {
 /// `flops(shapes in, const shape& out)`, otherwise one for each element of its result, and
 /// `elements_read(shapes in, int input)`, otherwise all of that input.
 template <class F, class... Arguments>
-auto work_of(F /*f*/, const Arguments&... arguments) {
+TENSOROPS_PER_BUILD auto work_of(F /*f*/, const Arguments&... arguments) {
     using traced = detail::trace_of<F, Arguments...>;
     if constexpr (traced::failure.size != 0) {
         return decltype(detail::error_of<traced>()){};

@@ -8,7 +8,7 @@ namespace tensorops {
 /// What the address of a caller's workspace must be a multiple of.
 inline constexpr int workspace_alignment = 64;
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// An executor with memory that the caller lends it.
 template <class Executor>
@@ -38,7 +38,7 @@ struct backend<borrowing<Executor>> : backend<Executor> {
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// An executor for `run`, `run_into` and `prepare` that keeps values between stages, and scratch, in the given memory.
 /// That must be in the executor's memory, and serves one call at a time. It need not be cleared.

@@ -12,7 +12,7 @@ public:
     static constexpr memory lives_in = memory::device;
 
     device_buffer() = default;
-    explicit device_buffer(std::int64_t bytes) {
+    TENSOROPS_PER_BUILD explicit device_buffer(std::int64_t bytes) {
         if (bytes != 0)
             check_status(TENSOROPS_GPU_API(Malloc)(&data_, static_cast<std::size_t>(bytes)), "allocating", bytes);
     }
@@ -32,13 +32,13 @@ public:
 
     void* data() const { return data_; }
     /// It waits, because a stream that does not block could otherwise overtake the zeros.
-    void zero(std::int64_t bytes, gpu_stream stream = nullptr) {
+    TENSOROPS_PER_BUILD void zero(std::int64_t bytes, gpu_stream stream = nullptr) {
         if (bytes == 0) return;
         check_status(TENSOROPS_GPU_API(MemsetAsync)(data_, 0, static_cast<std::size_t>(bytes), stream), "clearing",
                      bytes);
         wait_for_stream(stream);
     }
-    device_buffer clone(std::int64_t bytes) const {
+    TENSOROPS_PER_BUILD device_buffer clone(std::int64_t bytes) const {
         device_buffer copy(bytes);
         wait_for_device();
         copy_and_wait(copy.data_, data_, bytes, TENSOROPS_GPU_API(MemcpyDeviceToDevice), nullptr);
@@ -48,6 +48,10 @@ public:
 private:
     void* data_ = nullptr;
 };
+
+} // namespace tensorops::detail
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The workspace of one call. It is allocated and freed in the stream's order, so neither waits.
 class stream_buffer {
@@ -70,4 +74,4 @@ private:
     gpu_stream stream_;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -1,7 +1,7 @@
 // All that is particular to NVIDIA: the CUDA runtime, and CUB's warp and block primitives. hip.hpp documents the names.
 #pragma once
 
-#include <tensorops/lanes/abi.hpp>
+#include <tensorops/core/abi.hpp>
 
 #include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_reduce.cuh>
@@ -16,9 +16,9 @@
 #define TENSOROPS_GPU_API(name) cuda##name
 #define TENSOROPS_KERNEL_ARGUMENT const __grid_constant__
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 inline constexpr auto status_out_of_memory = cudaErrorMemoryAllocation;
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 

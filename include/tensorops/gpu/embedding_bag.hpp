@@ -94,8 +94,7 @@ private:
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
 struct gpu_nest<op::embedding_bag> {
@@ -121,5 +120,4 @@ private:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -28,7 +28,7 @@ struct gpu {
 
 } // namespace TENSOROPS_ABI
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <>
 struct backend<gpu> {
@@ -112,5 +112,5 @@ private:
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

@@ -30,7 +30,7 @@ struct fault_log {
 
 namespace detail {
 
-[[noreturn]] TENSOROPS_COLD inline void throw_for_fault(const fault_record& record) {
+[[noreturn]] TENSOROPS_PER_BUILD TENSOROPS_COLD inline void throw_for_fault(const fault_record& record) {
     const char* who = "call in a kernel";
     switch (static_cast<fault>(record.is)) {
     case fault::shapes:
@@ -48,7 +48,7 @@ namespace detail {
 /// The records of all streams. One is made when a stream first needs it, and kept, since graphs may point to it.
 class fault_records {
 public:
-    static fault_record* of(gpu_stream stream) {
+    TENSOROPS_PER_BUILD static fault_record* of(gpu_stream stream) {
         const key where{current_device(), stream};
         const std::scoped_lock lock(all().guard_);
         device_buffer& found = all().records_[where];
@@ -62,7 +62,7 @@ public:
 
     /// Throws and clears the fault of `stream`, or with `any_stream` that of any stream of the device. The caller has
     /// waited for the work in question.
-    static void throw_pending(gpu_stream stream, bool any_stream) {
+    TENSOROPS_PER_BUILD static void throw_pending(gpu_stream stream, bool any_stream) {
         const int device = current_device();
         const std::scoped_lock lock(all().guard_);
         for (auto& [where, buffer] : all().records_) {
@@ -78,7 +78,7 @@ public:
 private:
     using key = std::pair<int, gpu_stream>;
 
-    static int current_device() {
+    TENSOROPS_PER_BUILD static int current_device() {
         int device = 0;
         check_status(TENSOROPS_GPU_API(GetDevice)(&device), "finding the current device");
         return device;

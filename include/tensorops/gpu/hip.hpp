@@ -3,7 +3,7 @@
 
 #include <hip/hip_runtime.h>
 
-#include <tensorops/lanes/abi.hpp>
+#include <tensorops/core/abi.hpp>
 
 #include <rocprim/block/block_scan.hpp>
 #include <rocprim/warp/warp_reduce.hpp>
@@ -14,9 +14,9 @@
 #define TENSOROPS_GPU_API(name) hip##name
 #define TENSOROPS_KERNEL_ARGUMENT const
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 inline constexpr auto status_out_of_memory = hipErrorOutOfMemory;
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 

@@ -17,7 +17,7 @@ struct divider {
     /// A divisor below 1 is taken as 1.
     explicit divider(std::int64_t by) : divisor(larger<std::int64_t>(by, 1)) {
         const auto d = static_cast<std::uint64_t>(divisor);
-        shift = static_cast<std::uint32_t>(std::bit_width(d - 1));
+        shift = d == 1 ? 0 : static_cast<std::uint32_t>(64 - __builtin_clzll(d - 1));
         __extension__ const auto excess = static_cast<unsigned __int128>((std::uint64_t{1} << shift) - d) << 64;
         const auto fraction = static_cast<std::uint64_t>(excess / d);
         multiplier = fraction + 1, short_multiplier = static_cast<std::uint32_t>(fraction >> 32) + 1;

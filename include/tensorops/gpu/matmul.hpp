@@ -181,8 +181,7 @@ private:
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
 struct gpu_nest<op::matmul> {
@@ -216,5 +215,4 @@ private:
     static constexpr std::int64_t thinnest_tile = 8;
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -145,8 +145,7 @@ void launch_update(const dispatch<Stage>& to, const typename Stage::binding& b) 
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The kernels of a kernel op. A tuned op specialises this, and may have a member `needs_scratch` with
 /// `scratch_bytes<Bound>(inputs...)`. Here on the host, only the inputs' extents, strides and alignment may be used.
@@ -158,5 +157,4 @@ struct gpu_nest {
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -28,14 +28,14 @@ namespace tensorops {
 using gpu_stream = TENSOROPS_GPU_API(Stream_t);
 
 /// How many GPUs this process can use: 0 where there is no device or no driver.
-inline int gpu_count() {
+TENSOROPS_PER_BUILD inline int gpu_count() {
     int count = 0;
     if (TENSOROPS_GPU_API(GetDeviceCount)(&count) == TENSOROPS_GPU_API(Success)) return count;
     static_cast<void>(TENSOROPS_GPU_API(GetLastError)());
     return 0;
 }
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 using gpu_status = TENSOROPS_GPU_API(Error_t);
 
@@ -51,7 +51,7 @@ using gpu_status = TENSOROPS_GPU_API(Error_t);
     out << " while " << doing;
     if (bytes != 0) out << " " << bytes << " bytes";
     out << " (" << TENSOROPS_GPU_API(GetErrorString)(status) << ")";
-    throw device_error(out.text);
+    raise<device_error>(out.text);
 }
 
 /// Checks the result of a runtime call.
@@ -73,5 +73,5 @@ inline void copy_and_wait(void* to, const void* from, std::int64_t bytes, TENSOR
     wait_for_stream(stream);
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

@@ -182,8 +182,7 @@ struct thread_scan_body : Work {
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
 struct gpu_nest<op::cumsum> {
@@ -242,5 +241,4 @@ private:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

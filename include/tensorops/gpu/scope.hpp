@@ -64,10 +64,10 @@ struct block {
 
 } // namespace TENSOROPS_ABI
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <class Scope>
 concept kernel_scope = requires { Scope::is_block; };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

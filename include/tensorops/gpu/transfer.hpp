@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// The dims go through plain integers, since nvcc cannot spell a deduced `dim` for the host compiler.
 template <template <class, dim...> class Owner, class T, std::int64_t... Min, std::int64_t... Max>
@@ -28,7 +28,7 @@ auto transferred(const char* who, const X& x, TENSOROPS_GPU_API(MemcpyKind) dire
     return copy;
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 inline namespace TENSOROPS_ABI {
 

@@ -6,8 +6,7 @@
 
 #include <utility>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Elements at two strides, counted in elements.
 template <class T>
@@ -188,5 +187,4 @@ TENSOROPS_INLINE void copy_plane(plane<T> to, plane<const T> from, std::int64_t 
                           columns, prefetches);
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

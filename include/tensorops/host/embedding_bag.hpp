@@ -4,8 +4,7 @@
 #include <tensorops/host/kernel.hpp>
 #include <tensorops/op/embedding_bag.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Some columns of a table whose elements are stored as `S` and accumulated as `T`.
 template <class Bound, class T, class S>
@@ -144,5 +143,4 @@ struct host_nest<op::embedding_bag> {
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

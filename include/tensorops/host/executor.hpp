@@ -20,8 +20,7 @@ struct host {
 
 } // namespace TENSOROPS_ABI
 
-namespace detail {
-inline namespace TENSOROPS_ABI {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Whether all of a row of indices lie in a range. It has no branch per index, since it runs before every gather.
 template <class T>
@@ -65,8 +64,6 @@ void check_rule(const typename Stage::binding& b) {
             if (check.is_bad(check.at(i))) throw_for_index({check.op_name.data(), check.op_name.size()}, check.at(i));
     }
 }
-
-} // namespace TENSOROPS_ABI
 
 template <>
 struct backend<host> {
@@ -182,5 +179,5 @@ private:
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

@@ -4,8 +4,7 @@
 
 #include <tensorops/host/pointwise.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The most elements in a tile of `kernel_job::for_each_tile`.
 inline constexpr std::int64_t kernel_tile_elements = 2048;
@@ -92,5 +91,4 @@ struct element_nest {
 template <class Op>
 struct host_nest : element_nest<Op> {};
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -8,8 +8,7 @@
 #include <tensorops/execute/stage_access.hpp>
 #include <tensorops/host/copy.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 enum class reach_by : std::uint8_t {
     splat,     // one element per row
@@ -163,5 +162,4 @@ struct tile : tile_frame {
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -3,8 +3,7 @@
 
 #include <tensorops/host/matmul_small.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// One thread's part of one product, block by block.
 template <class T, class A, class B>
@@ -149,5 +148,4 @@ private:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -3,8 +3,7 @@
 
 #include <tensorops/host/matmul_pack.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// `rows` x `depth` elements of `a`, times `depth` x `columns` of `b`.
 template <class A, class B>
@@ -141,5 +140,4 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
     }
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

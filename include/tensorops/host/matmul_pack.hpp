@@ -3,8 +3,7 @@
 
 #include <tensorops/host/matmul_tile.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) { return (count + unit - 1) / unit * unit; }
 
@@ -91,5 +90,4 @@ __attribute__((noinline)) void pack_panels(T* to, plane<const S> from, std::int6
         pack_rows(to + c / width * size, width, shifted(from, 0, c), depth, smaller<std::int64_t>(columns - c, width));
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -5,8 +5,7 @@
 #include <tensorops/host/threads.hpp>
 #include <tensorops/op/matmul.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Products whose results follow one another, as `count * first.rows` rows.
 template <class A, class B>
@@ -215,5 +214,4 @@ int column_parts(int threads, std::int64_t count, std::int64_t rows, std::int64_
     return best;
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

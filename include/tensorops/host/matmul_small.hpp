@@ -5,8 +5,7 @@
 #include <tensorops/host/matmul_plan.hpp>
 #include <tensorops/host/register_sweep.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Whether the product that starts a stage is one for `small_product`.
 template <class Stage>
@@ -79,5 +78,4 @@ public:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

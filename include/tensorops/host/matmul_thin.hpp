@@ -3,8 +3,7 @@
 
 #include <tensorops/host/matmul_blocks.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Sums each of four vectors across its lanes, into the first four lanes of one.
 template <int D = 1, class V>
@@ -119,5 +118,4 @@ void multiply_by_scaling(const matrix_product<A, B>& p, std::int64_t block_depth
     }
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -6,8 +6,7 @@
 
 #include <utility>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 #ifdef TENSOROPS_NEON
 inline constexpr int vector_registers = 32;
@@ -178,5 +177,4 @@ TENSOROPS_INLINE tile_function<T> tile_function_for(std::int64_t rows, std::int6
                                  std::make_integer_sequence<int, tile_rows * tile_vectors<T>>{});
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

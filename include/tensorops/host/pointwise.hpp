@@ -4,8 +4,7 @@
 #include <tensorops/host/threads.hpp>
 #include <tensorops/host/tile.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 struct tiling {
     std::int64_t rows = 1, columns = 1; // at most
@@ -178,5 +177,4 @@ private:
     }();
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

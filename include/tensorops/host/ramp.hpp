@@ -3,7 +3,7 @@
 
 #include <tensorops/execute/stage_access.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// An integer at the current column, and how much it grows per column.
 struct ramp {
@@ -116,4 +116,4 @@ TENSOROPS_INLINE segment locate(const typename Stage::binding& b, const std::int
     return {offset, choice.value, choice.step != 0 ? 1 : along.run};
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

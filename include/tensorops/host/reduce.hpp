@@ -8,8 +8,7 @@
 #include <tensorops/host/threads.hpp>
 #include <tensorops/host/tile.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class Stage>
 class reduction_nest {
@@ -44,7 +43,7 @@ class reduction_nest {
     static constexpr std::int64_t stack_bytes = kept_bytes == 0 ? 64 : 32768;
     /// From memory, small blocks keep reading and arithmetic going at once.
     static constexpr std::int64_t streamed_block = smaller<std::int64_t>(16384 / layout::element_bytes, 4096);
-    static constexpr unsigned max_parts = 32;
+    static constexpr int max_parts = 32;
 
     template <int R>
     struct total {
@@ -106,10 +105,9 @@ class reduction_nest {
         /// How many subtrees of pieces the threads share: one each, or where that is no power of two, enough to even
         /// out.
         int parts() const {
-            const auto wanted =
-                static_cast<unsigned>(std::has_single_bit(static_cast<unsigned>(threads)) ? threads : 8 * threads);
-            return static_cast<int>(
-                std::bit_floor(static_cast<unsigned>(smaller<std::int64_t>(pieces, smaller(wanted, max_parts)))));
+            const int wanted = (threads & (threads - 1)) == 0 ? threads : 8 * threads;
+            const auto most = static_cast<unsigned>(smaller<std::int64_t>(pieces, smaller(wanted, max_parts)));
+            return 1 << (31 - __builtin_clz(most));
         }
     };
 
@@ -271,5 +269,4 @@ public:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -3,8 +3,7 @@
 
 #include <tensorops/host/tile.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Finishes tiles within one plane of the stage's last two loops.
 template <class Stage>
@@ -100,5 +99,4 @@ private:
     located planes_[Stage::operands::size]{};
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

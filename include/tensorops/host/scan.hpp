@@ -5,8 +5,7 @@
 #include <tensorops/host/kernel.hpp>
 #include <tensorops/op/scan.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
 struct host_nest<op::cumsum> {
@@ -127,5 +126,4 @@ private:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

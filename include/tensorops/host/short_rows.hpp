@@ -3,8 +3,7 @@
 
 #include <tensorops/host/streaming.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Whether a partial vector would be much of each row's work, in rows enough to pay for the repeating.
 constexpr bool gains_from_lengthening(std::int64_t rows, std::int64_t columns) {
@@ -49,5 +48,4 @@ inline __attribute__((noinline)) bool run_lengthened(const streamed_tile& tile, 
     return true;
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -5,8 +5,7 @@
 
 #include <tensorops/host/layout.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Streams consecutive bytes that come in pieces. Only the partial lines at the two ends are stored as usual.
 class line_writer {
@@ -129,5 +128,4 @@ private:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -3,8 +3,7 @@
 
 #include <tensorops/host/sweep_machine.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Reduces each of `simd_lanes` accumulators across its lanes, into lane r of one for accumulator r.
 template <class Reducer, int D = 1>
@@ -210,5 +209,4 @@ public:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

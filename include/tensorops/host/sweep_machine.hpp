@@ -3,8 +3,7 @@
 
 #include <tensorops/host/layout.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <int R, class Reducer, int Width>
 struct running_total {
@@ -198,5 +197,4 @@ struct sweep_machine {
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -1,15 +1,14 @@
 // Shares work among OpenMP threads, where the build has them and the work is worth it.
 #pragma once
 
+#include <tensorops/core/abi.hpp>
 #include <tensorops/core/list.hpp>
-#include <tensorops/lanes/abi.hpp>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 #ifdef _OPENMP
 inline constexpr bool has_threads = true;
@@ -63,5 +62,4 @@ void share_out([[maybe_unused]] int threads, std::int64_t count, const Work& wor
 #endif
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

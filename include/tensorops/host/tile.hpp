@@ -6,8 +6,7 @@
 #include <tensorops/host/short_rows.hpp>
 #include <tensorops/host/sweep.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// An index along each of a stage's loops.
 template <class Stage>
@@ -269,5 +268,4 @@ public:
     }
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

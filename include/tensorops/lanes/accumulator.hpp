@@ -23,8 +23,7 @@ TENSOROPS_INLINE constexpr pair<A, B> select(Mask condition, pair<A, B> yes, pai
 
 } // namespace TENSOROPS_ABI
 
-namespace detail {
-inline namespace TENSOROPS_ABI {
+namespace detail::inline TENSOROPS_ABI {
 
 template <int D, class A, class B>
 TENSOROPS_INLINE void exchange(pair<A, B>& a, pair<A, B>& b) {
@@ -32,6 +31,5 @@ TENSOROPS_INLINE void exchange(pair<A, B>& a, pair<A, B>& b) {
     exchange<D>(a.second, b.second);
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

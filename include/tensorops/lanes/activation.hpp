@@ -3,8 +3,7 @@
 
 #include <tensorops/lanes/exponential.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class V>
 TENSOROPS_INLINE constexpr V square(V x) {
@@ -34,8 +33,7 @@ constexpr T constant_erf(T x) {
     return 1.1283791670955126 * tensorops::exp(-x * x) * sum;
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

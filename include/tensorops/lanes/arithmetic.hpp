@@ -3,8 +3,7 @@
 
 #include <tensorops/lanes/primitives.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// One floating-point operation with its own rounding.
 template <lane_operation Operation, class T>
@@ -210,5 +209,4 @@ TENSOROPS_INLINE constexpr V multiply_add(V a, V b, V c) {
     }
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

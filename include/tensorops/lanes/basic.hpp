@@ -4,8 +4,7 @@
 #include <tensorops/lanes/library.hpp>
 #include <tensorops/lanes/operators.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class V>
 inline constexpr int fraction_bits = std::numeric_limits<lane_type<V>>::digits - 1;
@@ -73,8 +72,7 @@ TENSOROPS_HOST_DEVICE constexpr double constant_sqrt(double x) {
     return static_cast<double>((root + 2) >> 2) * 0x1p-52 * scale;
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {
@@ -165,8 +163,7 @@ TENSOROPS_INLINE constexpr V rsqrt(V x) {
 } // namespace TENSOROPS_ABI
 } // namespace tensorops
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <rounding_direction Direction, class V>
 TENSOROPS_INLINE constexpr V round_toward(V x) {
@@ -203,8 +200,7 @@ TENSOROPS_INLINE constexpr V round_toward(V x) {
     }
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

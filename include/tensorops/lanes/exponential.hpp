@@ -4,8 +4,7 @@
 
 #include <tensorops/lanes/basic.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// c0 + c1 x + c2 x^2 + ...
 template <class V, class... Higher>
@@ -140,8 +139,7 @@ TENSOROPS_INLINE constexpr V log_of_normal(word_lanes<V> word, word_lanes<V> off
     return multiply_add(doublings, V(log_of_two), fraction_log);
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

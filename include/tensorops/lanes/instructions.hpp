@@ -1,11 +1,11 @@
 // Lane-wise operations on raw registers, with the instructions that vector extensions cannot spell.
-// Inline assembly stands in for the intrinsics headers, which take longer to parse than the whole library.
+// Inline assembly stands in for the intrinsics headers, which take longer to parse than the whole library. On x86
+// it gives its operands as {AT&T|Intel}, so that -masm=intel means the same.
 #pragma once
 
 #include <tensorops/lanes/registers.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 #ifdef __AVX__
 #define TENSOROPS_VEX "v"
@@ -28,7 +28,7 @@ TENSOROPS_INLINE R opaque(R x) {
 // Before version 16, clang can lose the value of a "+" operand when it duplicates a block. So this file has
 // none that it sees, and here it gets a register move, which takes no execution port.
 #if defined(__clang__) && __clang_major__ < 16 && TENSOROPS_X86
-    asm(TENSOROPS_VEX "movaps %1, %0" : "=v"(x) : "v"(x));
+    asm(TENSOROPS_VEX "movaps {%1, %0|%0, %1}" : "=v"(x) : "v"(x));
 #elif defined(__clang__) && __clang_major__ < 16 && defined(TENSOROPS_NEON)
     asm("mov %0.16b, %1.16b" : "=w"(x) : "w"(x));
 #elif TENSOROPS_X86
@@ -37,6 +37,15 @@ TENSOROPS_INLINE R opaque(R x) {
     asm("" : "+w"(x));
 #else
     asm("" : "+m"(x));
+#endif
+    return x;
+}
+
+/// Keeps a sum from being reordered with later ones, where the flags allow that.
+template <class R>
+TENSOROPS_INLINE R in_order(R x) {
+#if defined(TENSOROPS_LOOSE_MATH) && !defined(__clang__)
+    if constexpr (std::is_floating_point_v<raw_element<R>>) return opaque(x);
 #endif
     return x;
 }
@@ -64,9 +73,9 @@ TENSOROPS_INLINE R operate_on_registers(R a, R b) {
     if constexpr (is_register_pair<R>)
         return {operate_on_registers<Operation>(a.low, b.low), operate_on_registers<Operation>(a.high, b.high)};
     else if constexpr (Operation == operation::add)
-        return a + b;
+        return in_order(a + b);
     else if constexpr (Operation == operation::subtract)
-        return a - b;
+        return in_order(a - b);
     else if constexpr (Operation == operation::multiply && std::is_integral_v<raw_element<R>>)
         return a * b;
     else if constexpr (Operation == operation::multiply)
@@ -103,7 +112,7 @@ TENSOROPS_INLINE R blend_registers(M mask, R a, R b) {
         return mask != 0 ? a : b;
 #elif TENSOROPS_X86 == 256
         R result;
-        asm("vblendvps %3, %1, %2, %0" : "=x"(result) : "xm"(a), "x"(b), "x"(mask));
+        asm("vblendvps {%3, %1, %2, %0|%0, %2, %1, %3}" : "=x"(result) : "xm"(a), "x"(b), "x"(mask));
         return result;
 #else
         return same_bits<R>((mask & same_bits<M>(a)) | (~mask & same_bits<M>(b)));
@@ -120,10 +129,13 @@ TENSOROPS_INLINE R extreme_registers(R a, R b) {
     } else if constexpr (std::is_floating_point_v<raw_element<R>>) {
         // g++ makes a comparison and a blend of the portable form when one side is constant.
         R result;
-        if constexpr (Larger && holds_floats<R>) asm("vmaxps %2, %1, %0" : "=v"(result) : "v"(a), "vm"(b));
-        if constexpr (Larger && !holds_floats<R>) asm("vmaxpd %2, %1, %0" : "=v"(result) : "v"(a), "vm"(b));
-        if constexpr (!Larger && holds_floats<R>) asm("vminps %2, %1, %0" : "=v"(result) : "v"(a), "vm"(b));
-        if constexpr (!Larger && !holds_floats<R>) asm("vminpd %2, %1, %0" : "=v"(result) : "v"(a), "vm"(b));
+        if constexpr (Larger && holds_floats<R>) asm("vmaxps {%2, %1, %0|%0, %1, %2}" : "=v"(result) : "v"(a), "vm"(b));
+        if constexpr (Larger && !holds_floats<R>)
+            asm("vmaxpd {%2, %1, %0|%0, %1, %2}" : "=v"(result) : "v"(a), "vm"(b));
+        if constexpr (!Larger && holds_floats<R>)
+            asm("vminps {%2, %1, %0|%0, %1, %2}" : "=v"(result) : "v"(a), "vm"(b));
+        if constexpr (!Larger && !holds_floats<R>)
+            asm("vminpd {%2, %1, %0|%0, %1, %2}" : "=v"(result) : "v"(a), "vm"(b));
         return result;
 #elif TENSOROPS_X86 && !defined(__clang__)
     } else if constexpr (holds_floats<R>) {
@@ -210,9 +222,9 @@ TENSOROPS_INLINE R sqrt_registers(R x) {
     } else {
 #if TENSOROPS_X86
         if constexpr (holds_floats<R>)
-            asm(TENSOROPS_VEX "sqrtps %1, %0" : "=v"(x) : "v"(x));
+            asm(TENSOROPS_VEX "sqrtps {%1, %0|%0, %1}" : "=v"(x) : "v"(x));
         else
-            asm(TENSOROPS_VEX "sqrtpd %1, %0" : "=v"(x) : "v"(x));
+            asm(TENSOROPS_VEX "sqrtpd {%1, %0|%0, %1}" : "=v"(x) : "v"(x));
 #elif defined(TENSOROPS_NEON)
         if constexpr (holds_floats<R>)
             asm("fsqrt %0.4s, %1.4s" : "=w"(x) : "w"(x));
@@ -242,14 +254,14 @@ TENSOROPS_INLINE R round_registers(R x) {
     } else {
 #if TENSOROPS_X86 == 512
         if constexpr (holds_floats<R>)
-            asm("vrndscaleps %2, %1, %0" : "=v"(x) : "v"(x), "n"(static_cast<int>(Direction)));
+            asm("vrndscaleps {%2, %1, %0|%0, %1, %2}" : "=v"(x) : "v"(x), "n"(static_cast<int>(Direction)));
         else
-            asm("vrndscalepd %2, %1, %0" : "=v"(x) : "v"(x), "n"(static_cast<int>(Direction)));
+            asm("vrndscalepd {%2, %1, %0|%0, %1, %2}" : "=v"(x) : "v"(x), "n"(static_cast<int>(Direction)));
 #elif TENSOROPS_X86
         if constexpr (holds_floats<R>)
-            asm(TENSOROPS_VEX "roundps %2, %1, %0" : "=x"(x) : "x"(x), "n"(static_cast<int>(Direction)));
+            asm(TENSOROPS_VEX "roundps {%2, %1, %0|%0, %1, %2}" : "=x"(x) : "x"(x), "n"(static_cast<int>(Direction)));
         else
-            asm(TENSOROPS_VEX "roundpd %2, %1, %0" : "=x"(x) : "x"(x), "n"(static_cast<int>(Direction)));
+            asm(TENSOROPS_VEX "roundpd {%2, %1, %0|%0, %1, %2}" : "=x"(x) : "x"(x), "n"(static_cast<int>(Direction)));
 #elif defined(TENSOROPS_NEON)
         using direction = rounding_direction;
         if constexpr (holds_floats<R>) {
@@ -277,9 +289,9 @@ TENSOROPS_INLINE R scale_registers(R x, R exponent) {
         R result = x;
 #if TENSOROPS_X86 == 512
         if constexpr (holds_floats<R>)
-            asm("vscalefps %2, %1, %0" : "=v"(result) : "v"(x), "v"(exponent));
+            asm("vscalefps {%2, %1, %0|%0, %1, %2}" : "=v"(result) : "v"(x), "v"(exponent));
         else
-            asm("vscalefpd %2, %1, %0" : "=v"(result) : "v"(x), "v"(exponent));
+            asm("vscalefpd {%2, %1, %0|%0, %1, %2}" : "=v"(result) : "v"(x), "v"(exponent));
 #else
         for (int i = 0; i < raw_count<R>; ++i) {
             if (x[i] == x[i])
@@ -295,10 +307,10 @@ template <class M>
 TENSOROPS_INLINE bool any_sign_in_register(M mask) {
 #if TENSOROPS_X86 == 512
     std::uint16_t set = 0;
-    asm("vpmovd2m %1, %0" : "=k"(set) : "v"(mask));
+    asm("vpmovd2m {%1, %0|%0, %1}" : "=k"(set) : "v"(mask));
 #elif TENSOROPS_X86
     int set = 0;
-    asm(TENSOROPS_VEX "movmskps %1, %0" : "=r"(set) : "x"(mask));
+    asm(TENSOROPS_VEX "movmskps {%1, %0|%0, %1}" : "=r"(set) : "x"(mask));
 #elif defined(TENSOROPS_NEON)
     asm("umaxp %0.4s, %1.4s, %1.4s" : "=w"(mask) : "w"(mask));
     const std::uint64_t set = same_bits<full_register<std::uint64_t>>(mask)[0] & 0x8000000080000000U;
@@ -317,9 +329,9 @@ TENSOROPS_INLINE full_register<float> widen_half_register(packed_register<std::u
 #ifdef TENSOROPS_NEON
     asm("fcvtl %0.4s, %1.4h" : "=w"(result) : "w"(x));
 #elif defined(__clang__) // which would always choose memory
-    asm("vcvtph2ps %1, %0" : "=v"(result) : "v"(x));
+    asm("vcvtph2ps {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
 #else
-    asm("vcvtph2ps %1, %0" : "=v"(result) : "vm"(x));
+    asm("vcvtph2ps {%1, %0|%0, %1}" : "=v"(result) : "vm"(x));
 #endif
     return result;
 }
@@ -329,11 +341,10 @@ TENSOROPS_INLINE packed_register<std::uint16_t> narrow_half_register(full_regist
 #ifdef TENSOROPS_NEON
     asm("fcvtn %0.4h, %1.4s" : "=w"(result) : "w"(x));
 #else
-    asm("vcvtps2ph $0, %1, %0" : "=v"(result) : "v"(x));
+    asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=v"(result) : "v"(x));
 #endif
     return result;
 }
 #endif
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

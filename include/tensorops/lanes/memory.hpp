@@ -3,8 +3,7 @@
 
 #include <tensorops/lanes/narrow.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The lane type that elements stored as S load as.
 template <class S>
@@ -53,7 +52,10 @@ TENSOROPS_INLINE memory_chunk<Bytes> read_chunk_start(const char* from, int size
     } else if constexpr (Bytes >= 16) {
         chunk result;
         const std::uint64_t mask = (std::uint64_t{1} << size) - 1;
-        asm volatile("vmovdqu8 (%1), %0%{%2%}%{z%}" : "=v"(result) : "r"(from), "Yk"(mask) : "memory");
+        asm volatile("vmovdqu8 {(%1), %0%{%2%}%{z%}|%0%{%2%}%{z%}, [%1]}"
+                     : "=v"(result)
+                     : "r"(from), "Yk"(mask)
+                     : "memory");
         return result;
 #elif TENSOROPS_X86 == 256
     } else if constexpr (Bytes == 32) {
@@ -83,7 +85,7 @@ TENSOROPS_INLINE void write_chunk_start([[maybe_unused]] char* to, [[maybe_unuse
     if constexpr (TENSOROPS_X86 == 512 && Bytes >= 16) {
 #if TENSOROPS_X86 == 512
         const std::uint64_t mask = (std::uint64_t{1} << size) - 1;
-        asm volatile("vmovdqu8 %1, (%0)%{%2%}" : : "r"(to), "v"(x), "Yk"(mask) : "memory");
+        asm volatile("vmovdqu8 {%1, (%0)%{%2%}|[%0]%{%2%}, %1}" : : "r"(to), "v"(x), "Yk"(mask) : "memory");
 #endif
     } else if constexpr (Bytes > Unit) {
         memory_chunk<middle> part;
@@ -163,8 +165,8 @@ TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from) {
         const full_register<std::uint32_t> places{0x01008080, 0x03028080, 0x05048080, 0x07068080,
                                                   0x09088080, 0x0b0a8080, 0x0d0c8080, 0x0f0e8080};
         full_register<float> x;
-        asm("vbroadcasti128 %1, %0" : "=x"(x) : "m"(*reinterpret_cast<const char(*)[16]>(from)));
-        asm("vpshufb %2, %1, %0" : "=x"(x) : "x"(x), "x"(places));
+        asm("vbroadcasti128 {%1, %0|%0, %1}" : "=x"(x) : "m"(*reinterpret_cast<const char(*)[16]>(from)));
+        asm("vpshufb {%2, %1, %0|%0, %1, %2}" : "=x"(x) : "x"(x), "x"(places));
         return {from_registers_tag{}, x};
     }
 #endif
@@ -233,7 +235,7 @@ TENSOROPS_INLINE void stream_chunk(S* to, Chunk x) {
 #else
     [[maybe_unused]] auto* floats = reinterpret_cast<float*>(to);
     if constexpr (sizeof(Chunk) < 16) {
-        asm("movnti %1, %0" : "=m"(*reinterpret_cast<S(*)[sizeof(Chunk) / sizeof(S)]>(to)) : "r"(x));
+        asm("movnti {%1, %0|%0, %1}" : "=m"(*reinterpret_cast<S(*)[sizeof(Chunk) / sizeof(S)]>(to)) : "r"(x));
 #if TENSOROPS_X86 >= 256
     } else if constexpr (sizeof(Chunk) == 32) {
         __builtin_ia32_movntps256(floats, same_bits<raw_vector<float, sizeof(Chunk) / 4>>(x));
@@ -272,5 +274,4 @@ TENSOROPS_INLINE void stream_fence() {
 #endif
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -4,8 +4,7 @@
 
 #include <tensorops/lanes/basic.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class V>
 TENSOROPS_INLINE constexpr lanes_like<bool, V> is_negative([[maybe_unused]] V x) {
@@ -63,5 +62,4 @@ TENSOROPS_INLINE constexpr auto divide_mixed(A a, B b) {
         negated_if(is_negative(a), integer_remainder(dividend, divisor))};
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

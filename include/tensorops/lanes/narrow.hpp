@@ -4,8 +4,7 @@
 #include <tensorops/core/half.hpp>
 #include <tensorops/lanes/basic.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class S>
 concept narrow_float = std::is_same_v<S, half> || std::is_same_v<S, bfloat16>;
@@ -83,5 +82,4 @@ TENSOROPS_INLINE constexpr lanes_like<float, V> round_to(V x) {
         return reinterpret_lanes<float>(round_upper_halves(to_sticky_floats(x)) & 0xffff0000U);
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -3,8 +3,7 @@
 
 #include <tensorops/lanes/arithmetic.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class A, class B>
 concept simd_operands = (is_simd<A> || is_simd<B>) && lanes<A> && lanes<B>;
@@ -34,8 +33,7 @@ TENSOROPS_INLINE V as_shift_count(B count) {
 template <class A>
 using shifted_lanes = simd<std::conditional_t<has_bool_lanes<A>, std::int32_t, canonical_lane<lane_type<A>>>>;
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

@@ -3,8 +3,7 @@
 
 #include <tensorops/lanes/exponential.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// An integer power, which wraps. A negative exponent truncates as division does: 0 unless the base is 1 or -1.
 template <lanes V>
@@ -90,8 +89,7 @@ constexpr V floored_remainder(V a, V b) {
     return rest;
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

@@ -5,8 +5,7 @@
 
 #include <tensorops/lanes/simd.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <lane_operation Operation, class T>
 TENSOROPS_INLINE simd<T> operate(simd<T> a, simd<T> b) {
@@ -91,8 +90,7 @@ TENSOROPS_INLINE simd<U> saturate_into(simd<T> x) {
     }
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {
@@ -121,8 +119,7 @@ TENSOROPS_INLINE constexpr lanes_like<U, V> lane_cast(V x) {
 } // namespace TENSOROPS_ABI
 } // namespace tensorops
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Converts, and broadcasts a scalar if V is a simd.
 template <class V, class A>
@@ -133,8 +130,7 @@ TENSOROPS_INLINE constexpr V as_lanes(A x) {
         return lane_cast<lane_type<V>>(x);
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

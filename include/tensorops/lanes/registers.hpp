@@ -1,14 +1,13 @@
 // The compiler's vector types, and the shuffles and conversions that move lanes between them.
 #pragma once
 
-#include <tensorops/lanes/abi.hpp>
+#include <tensorops/core/abi.hpp>
 
 #include <cstdint>
 #include <type_traits>
 #include <utility>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The lane count of every simd type: as many floats as fill a register.
 inline constexpr int simd_lanes = TENSOROPS_LANES;
@@ -120,13 +119,13 @@ TENSOROPS_INLINE raw_vector<To, raw_count<R>> convert_register(R x) {
     using from = raw_element<R>;
     result_type result;
     if constexpr (std::is_same_v<from, float> && std::is_same_v<To, double>) {
-        asm("vcvtps2pd %1, %0" : "=v"(result) : "v"(x));
+        asm("vcvtps2pd {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
     } else if constexpr (std::is_same_v<from, std::int32_t> && std::is_same_v<To, double>) {
-        asm("vcvtdq2pd %1, %0" : "=v"(result) : "v"(x));
+        asm("vcvtdq2pd {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
     } else if constexpr (std::is_same_v<from, std::int32_t> && std::is_integral_v<To> && sizeof(To) == 8) {
-        asm("vpmovsxdq %1, %0" : "=v"(result) : "v"(x));
+        asm("vpmovsxdq {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
     } else if constexpr (std::is_same_v<from, std::uint32_t> && std::is_integral_v<To> && sizeof(To) == 8) {
-        asm("vpmovzxdq %1, %0" : "=v"(result) : "v"(x));
+        asm("vpmovzxdq {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
     } else {
         result = __builtin_convertvector(x, result_type);
     }
@@ -177,10 +176,10 @@ TENSOROPS_INLINE full_register<std::int32_t> unpack_register(packed_register<T> 
     using result_type = full_register<std::int32_t>;
 #if TENSOROPS_X86 >= 256 && !defined(__clang__)
     result_type result;
-    if constexpr (std::is_same_v<T, std::int8_t>) asm("vpmovsxbd %1, %0" : "=v"(result) : "v"(x));
-    if constexpr (std::is_same_v<T, std::uint8_t>) asm("vpmovzxbd %1, %0" : "=v"(result) : "v"(x));
-    if constexpr (std::is_same_v<T, std::int16_t>) asm("vpmovsxwd %1, %0" : "=v"(result) : "vm"(x));
-    if constexpr (std::is_same_v<T, std::uint16_t>) asm("vpmovzxwd %1, %0" : "=v"(result) : "vm"(x));
+    if constexpr (std::is_same_v<T, std::int8_t>) asm("vpmovsxbd {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
+    if constexpr (std::is_same_v<T, std::uint8_t>) asm("vpmovzxbd {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
+    if constexpr (std::is_same_v<T, std::int16_t>) asm("vpmovsxwd {%1, %0|%0, %1}" : "=v"(result) : "vm"(x));
+    if constexpr (std::is_same_v<T, std::uint16_t>) asm("vpmovzxwd {%1, %0|%0, %1}" : "=v"(result) : "vm"(x));
     return result;
 #elif TENSOROPS_LANES == 4
     using words = full_register<std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>>;
@@ -205,16 +204,20 @@ TENSOROPS_INLINE packed_register<T> pack_register(full_register<std::int32_t> x)
         x >>= 8 * Skip;
         packed_register<T> result;
 #if TENSOROPS_X86 == 512
-        if constexpr (sizeof(T) == 1) asm("vpmovdb %1, %0" : "=v"(result) : "v"(x));
-        if constexpr (sizeof(T) == 2) asm("vpmovdw %1, %0" : "=v"(result) : "v"(x));
+        if constexpr (sizeof(T) == 1) asm("vpmovdb {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
+        if constexpr (sizeof(T) == 2) asm("vpmovdw {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
 #else
         result = convert_register<T>(x);
 #endif
         return result;
     } else if constexpr (simd_lanes == 8) {
         const auto bytes = same_bits<full_register<std::uint8_t>>(x);
-        const auto blocks = same_bits<full_register<unsigned_of_size<4 * sizeof(T)>>>(
+        auto blocks = same_bits<full_register<unsigned_of_size<4 * sizeof(T)>>>(
             shuffle<block_packing_pattern<sizeof(T), Skip>>(bytes, bytes));
+#if defined(__clang__) && __clang_major__ >= 16 && TENSOROPS_X86
+        // clang 19 crashes when it merges this shuffle with those of a load just before it.
+        if constexpr (sizeof(T) == 1) asm("" : "+x"(blocks));
+#endif
         if constexpr (sizeof(T) == 1) {
             return same_bits<packed_register<T>>(
                 __builtin_shufflevector(low_half(blocks), high_half(blocks), 0, 4, 1, 5));
@@ -270,5 +273,4 @@ TENSOROPS_INLINE void exchange_registers(R& a, R& b) {
     }
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

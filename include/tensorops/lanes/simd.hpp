@@ -5,8 +5,7 @@
 
 #include <limits>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The lane type that stands for an arithmetic type: std::int64_t for long long, double for long double.
 template <class T>
@@ -47,8 +46,7 @@ struct simd_state {
     registers_for<T> raw;
 };
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {
@@ -94,8 +92,7 @@ struct simd {
 } // namespace TENSOROPS_ABI
 } // namespace tensorops
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class V>
 struct lane_traits {
@@ -116,8 +113,7 @@ struct lane_traits<simd<T>> {
 template <class V>
 inline constexpr bool is_simd = lane_traits<std::remove_cv_t<V>>::is_simd;
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {
@@ -141,8 +137,7 @@ concept floating_lanes = std::is_floating_point_v<lane_type<V>>;
 } // namespace TENSOROPS_ABI
 } // namespace tensorops
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class V>
 inline constexpr bool has_bool_lanes = std::is_same_v<lane_type<V>, bool>;
@@ -261,5 +256,4 @@ TENSOROPS_INLINE constexpr T lane_by_lane(Function function, T x, More... more) 
     return function(x, more...);
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -4,8 +4,7 @@
 
 #include <tensorops/lanes/exponential.hpp>
 
-namespace tensorops::detail {
-inline namespace TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 inline constexpr double quarter_turn = 0x1.921fb54442d18p0;
 
@@ -87,8 +86,7 @@ constexpr sine_cosine<lanes_like<double, V>> hyperbolic_halves(V x) {
     return {tensorops::fma(rise, inverse, rise), rise + 1 + inverse};
 }
 
-} // namespace TENSOROPS_ABI
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

@@ -3,7 +3,7 @@
 
 #include <tensorops/core/list.hpp>
 
-namespace tensorops::detail::npy {
+namespace tensorops::detail::inline TENSOROPS_ABI::npy {
 
 /// Reordered elements pass through a buffer of this many, so that no second copy of a tensor is made.
 inline constexpr std::int64_t chunk_elements = 1 << 14;
@@ -44,4 +44,4 @@ private:
     std::int64_t offset_ = 0;
 };
 
-} // namespace tensorops::detail::npy
+} // namespace tensorops::detail::inline TENSOROPS_ABI::npy

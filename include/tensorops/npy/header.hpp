@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-namespace tensorops::detail::npy {
+namespace tensorops::detail::inline TENSOROPS_ABI::npy {
 
 inline constexpr std::string_view magic = "\x93NUMPY";
 inline constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
@@ -25,7 +25,7 @@ struct context {
     [[noreturn]] void refuse(const Parts&... cause) const {
         std::ostringstream text;
         ((text << call << ": '" << path << "' ") << ... << cause);
-        throw Error(text.str());
+        raise<Error>(text.str().c_str());
     }
 };
 
@@ -184,4 +184,4 @@ inline std::string format_header(const shape& s) {
     return std::string(magic) + version_and_length + text;
 }
 
-} // namespace tensorops::detail::npy
+} // namespace tensorops::detail::inline TENSOROPS_ABI::npy

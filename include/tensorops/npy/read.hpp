@@ -11,7 +11,7 @@
 #include <fstream>
 #include <system_error>
 
-namespace tensorops::detail::npy {
+namespace tensorops::detail::inline TENSOROPS_ABI::npy {
 
 inline std::ifstream open_to_read(const std::filesystem::path& path, const context& about) {
     std::error_code fault;
@@ -131,4 +131,4 @@ private:
     header header_;
 };
 
-} // namespace tensorops::detail::npy
+} // namespace tensorops::detail::inline TENSOROPS_ABI::npy

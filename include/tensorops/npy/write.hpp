@@ -11,7 +11,7 @@
 #include <memory>
 #include <system_error>
 
-namespace tensorops::detail::npy {
+namespace tensorops::detail::inline TENSOROPS_ABI::npy {
 
 /// A new file that takes the place of `path` at `commit()`, and otherwise disappears.
 class replacement_file {
@@ -92,4 +92,4 @@ void write_elements(replacement_file& file, const X& x) {
     }
 }
 
-} // namespace tensorops::detail::npy
+} // namespace tensorops::detail::inline TENSOROPS_ABI::npy

@@ -14,7 +14,7 @@ struct gelu_options {
     bool approximate = false;
 };
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct relu : detail::cheap_op<relu, 1> {
     static constexpr std::string_view name() { return "relu"; }
@@ -55,7 +55,7 @@ struct prelu {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// max(x, 0).
 template <detail::a_value V>

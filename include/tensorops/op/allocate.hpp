@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// One entry of `allocate`'s braced list: a number, a `dim`, or another value's extent.
 struct declared_extent {
@@ -18,9 +18,9 @@ struct declared_extent {
     constexpr declared_extent(std::int64_t min, std::int64_t max) : lowest(min), highest(max) {}
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct allocate {
     static constexpr auto kind = tensorops::kind::movement;
@@ -55,16 +55,16 @@ struct allocate {
     static constexpr source compute(const position& /*at*/, shapes /*in*/) { return {}; }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 template <class T>
 constexpr deferred<op::allocate, T> allocation(std::initializer_list<declared_extent> extents) {
     op::allocate made{dtype_of<T>, true, {}, {}};
     for (const declared_extent& each : extents) made.min.push_back(each.lowest), made.max.push_back(each.highest);
     return made;
 }
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// Zeros of the given extents. One that is a bounded `dim` takes its maximum.
 template <element T>

@@ -10,7 +10,7 @@ struct arg_options {
     bool select_last_index = false;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <bool Largest>
 struct arg_extreme {
@@ -62,12 +62,12 @@ private:
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 using argmax = detail::arg_extreme<true>;
 using argmin = detail::arg_extreme<false>;
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// The index of the first NaN, or else of the first maximum, as i64. The axis is kept as 1, and must not be empty.
 template <detail::a_value V>

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct add : detail::cheap_op<add, 2, detail::integer_rule::add> {
     static constexpr std::string_view name() { return "add"; }
@@ -100,7 +100,7 @@ struct fmod : detail::exact_op<fmod, detail::integer_rule::remainder, false> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 template <class A, class B>
     requires detail::value_operands<A, B>

@@ -11,7 +11,7 @@ struct channel_norm_options {
     double epsilon = 1e-5;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// The inputs are the tensor, then vectors with an element for each channel: the scale, the bias, and any others.
 template <class Self, int Inputs>
@@ -49,9 +49,9 @@ protected:
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct batch_norm : detail::channel_norm_op<batch_norm, 5> {
     static constexpr std::string_view name() { return "batch_norm"; }
@@ -103,7 +103,7 @@ struct group_norm : detail::channel_norm_op<group_norm, 3> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// (x - mean) / sqrt(variance + epsilon) * scale + bias, with the given statistics of each channel.
 template <detail::a_value V>

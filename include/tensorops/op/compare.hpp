@@ -11,7 +11,7 @@ struct is_inf_options {
     bool detect_positive = true;
 };
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct equal : detail::exact_op<equal, detail::integer_rule::equal> {
     static constexpr std::string_view name() { return "equal"; }
@@ -99,7 +99,7 @@ struct is_inf : detail::cheap_op<is_inf, 1, detail::integer_rule::none, detail::
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 template <class A, class B>
     requires detail::value_operands<A, B>

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// The executor casts every result to its node's type. What is left to an op is rounding to a 16-bit float, `Narrow`.
 template <class Narrow, bool Exact>
@@ -52,13 +52,13 @@ constexpr value as_real(const V& x) {
     return promoted_to(x, as_floating(x.shape()).dtype());
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 /// `convert<T>{dtype_of<T>}`. One op serves all but the 16-bit floats.
 template <class T = float>
 using convert = detail::conversion<std::conditional_t<sizeof(T) == sizeof(computed_type<T>), float, T>, true>;
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. Narrowing floats rounds to even.
 template <element T>

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct div : detail::exact_op<div, detail::integer_rule::divide, false> {
     static constexpr std::string_view name() { return "div"; }
@@ -16,9 +16,9 @@ struct div : detail::exact_op<div, detail::integer_rule::divide, false> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 // a / b as a * high + a * low, where the two parts hold 1 / b to 44 bits. Exact quotients stay exact, and about one in
 // a million others is rounded the other way. Multiplying by 1 / b alone would make 49 / 49 less than 1.
@@ -39,7 +39,7 @@ struct reciprocal_low : floating_op<reciprocal_low, 2> {
     static constexpr V compute(V b, V high) {
         const V size = tensorops::abs(b);
         return tensorops::select(size > V(0x1p-60F) && size < V(0x1p60F),
-                                 multiply(tensorops::fma(negate(high), b, V(1)), high), V(__builtin_nanf("")));
+                                 multiply(tensorops::fma(negate(high), b, V(1)), high), V(lane_nan<V>));
     }
 };
 
@@ -75,7 +75,7 @@ constexpr bool is_shared_divisor(const value& a, const value& b) {
     return spread && follows_reduction(*b.detail.graph, b.detail.id);
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// On integers, truncates.
 template <class A, class B>

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct exp : detail::floating_op<exp> {
     static constexpr std::string_view name() { return "exp"; }
@@ -89,7 +89,7 @@ struct pow : detail::exact_op<pow, detail::integer_rule::none, false> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 template <detail::a_value V>
 constexpr value exp(const V& x) {

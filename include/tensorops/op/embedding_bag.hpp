@@ -21,7 +21,7 @@ struct bag_options {
     std::optional<std::int64_t> padding_index = std::nullopt;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Stands for the weights of a bag that has none.
 struct unweighted {};
@@ -65,9 +65,9 @@ constexpr auto members_of(std::int64_t bag, const Indices& indices, const Offset
 /// A bag is summed in blocks of this many rows, so that a long one stays accurate.
 inline constexpr std::int64_t bag_block = 512;
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the table, the indices, the offsets if the indices are 1-D, and optional weights.
 struct embedding_bag : bag_options {
@@ -157,7 +157,7 @@ struct embedding_bag : bag_options {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// One bag per row of 2-D `indices`. An empty bag gives zeros in every mode.
 template <detail::a_value V>

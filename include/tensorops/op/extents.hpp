@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// An op whose one attribute is an axis.
 struct along_axis {
@@ -19,9 +19,9 @@ struct along_axis {
     constexpr int axis_in(const shape& s) const { return static_cast<int>(axis < 0 ? axis + s.rank() : axis); }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct shape_of {
     static constexpr auto kind = tensorops::kind::movement;
@@ -47,7 +47,7 @@ struct iota : detail::along_axis {
     constexpr source compute(const position& at, shapes in) const { return source{}.number(at[axis_in(in[0])]); }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// The extents of `x`, as a 1-D i64 value.
 template <detail::a_value V>

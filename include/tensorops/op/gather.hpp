@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// An index that may count from the end of an axis of extent `n`.
 struct wrapped_index {
@@ -27,9 +27,9 @@ constexpr const check_shapes& check_element_indices(const check_shapes& check, S
     return check.indices(1, -in[0][along], in[0][along] - 1);
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct gather : detail::along_axis {
     static constexpr auto kind = tensorops::kind::movement;
@@ -121,7 +121,7 @@ struct gather_nd {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// As ONNX's Gather: the axes of `indices` replace `axis`. A negative index counts from the end.
 template <detail::a_value V>

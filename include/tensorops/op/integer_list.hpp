@@ -12,7 +12,7 @@ public:
     constexpr integer_list(const value& all) : values(&all, 1) {}
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Applies `op` to the values of `first`, followed by those of `rest`.
 template <class Op>
@@ -34,5 +34,5 @@ constexpr contents listed_integers(const Op& op, shapes in, int first) {
     return all;
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <class Self, integer_rule Rule>
 struct logical_op : cheap_op<Self, 2, Rule> {
@@ -30,9 +30,9 @@ constexpr value truth(const V& operand) {
     return tensorops::apply(op::unequal{}, operand, false);
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct logical_and : detail::logical_op<logical_and, detail::integer_rule::minimum> {
     static constexpr std::string_view name() { return "logical_and"; }
@@ -108,7 +108,7 @@ struct shift_right : detail::bitwise_op<shift_right, 2, detail::exact_op<shift_r
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// The logical functions take anything but 0 as true, and give bool.
 template <class A, class B>

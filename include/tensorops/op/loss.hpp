@@ -22,7 +22,7 @@ struct loss_options {
     std::optional<std::int64_t> ignore_index = std::nullopt;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// For each label, the element of the scores or the weights at that class. Unlike a gather it refuses negative labels.
 struct at_label {
@@ -45,9 +45,9 @@ private:
     static constexpr int classes_axis(shapes in) { return in[0].rank() == 1 ? 0 : 1; }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the scores, the labels and optional weights of the classes.
 struct cross_entropy : loss_options {
@@ -102,7 +102,7 @@ struct cross_entropy : loss_options {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// As ONNX's SoftmaxCrossEntropyLoss: minus the log of the softmax of `scores` along axis 1, at each label.
 template <detail::a_value V>

@@ -15,7 +15,7 @@ struct trilu_options {
     bool upper = true;
 };
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the indices, the depth, and optionally the off and on values. Without those it gives bool.
 struct one_hot : detail::along_axis {
@@ -69,7 +69,7 @@ struct trilu : trilu_options {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// As ONNX's OneHot: a new axis of extent `depth` that holds `off_on[1]` at each index, and `off_on[0]` elsewhere.
 /// A negative index counts from the end, and one out of range marks nothing.

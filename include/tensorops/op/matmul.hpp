@@ -6,7 +6,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// The element type of a product. Two 8-bit integers give i32, since their own type could hold almost no sum.
 constexpr dtype product_dtype(dtype a, dtype b) {
@@ -63,9 +63,9 @@ TENSOROPS_INLINE constexpr auto sum_terms(const std::int64_t* at, const A& a, co
     return total;
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct matmul {
     static constexpr auto kind = tensorops::kind::kernel;
@@ -93,7 +93,7 @@ struct matmul {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// The matrix product over the last two axes; the others broadcast. A 1-D `a` is a row and a 1-D `b` a column, and
 /// that axis is left out of the result. Two 8-bit integer inputs give i32.

@@ -4,7 +4,7 @@
 #include <tensorops/op/arithmetic.hpp>
 #include <tensorops/op/reduce.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// A mean that need not be rounded well, and so costs no division for each row.
 template <class Self>
@@ -65,4 +65,4 @@ struct moments {
     }
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -16,7 +16,7 @@ struct norm_options {
     double epsilon = 1e-5;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// A normalisation of input 0 over its last axes, whose other inputs broadcast to it.
 template <class Self, int MostInputs>
@@ -40,9 +40,9 @@ struct norm_op : norm_options {
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct softmax : detail::along_axis {
     static constexpr auto kind = tensorops::kind::composite;
@@ -101,7 +101,7 @@ struct rms_norm : detail::norm_op<rms_norm, 2> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// exp(x) over its sum along `axis`, computed from x minus its maximum.
 template <detail::a_value V>

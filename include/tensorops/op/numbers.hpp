@@ -7,7 +7,7 @@
 #include <tensorops/lanes/mixed.hpp>
 #include <tensorops/op/pointwise.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 __extension__ using wide_integer = __int128;
 
@@ -212,4 +212,4 @@ private:
     }
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -19,7 +19,7 @@ struct pad_options {
     axis_list axes = {};
 };
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the tensor, its constant if it has one, then its pads.
 struct pad : pad_options {
@@ -99,7 +99,7 @@ private:
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// As ONNX's Pad: `pads` holds the count before each axis, then the count after each, and a negative count crops.
 template <detail::a_value V>

@@ -4,7 +4,7 @@
 #include <tensorops/lanes/accumulator.hpp>
 #include <tensorops/program/apply.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 // Functions on values are templates, so that a file pays only for the ops that it uses. Their calls must depend on a
 // template parameter too, or clang instantiates the callee as soon as it reads them.
@@ -44,4 +44,4 @@ struct cheap_op : pointwise_op<Self, Inputs, Result> {
 template <class Self, int Inputs = 1>
 using floating_op = pointwise_op<Self, Inputs, gives::floating>;
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -16,7 +16,7 @@ struct quantize_options {
     std::int64_t block_size = 0;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// The inputs are the tensor, its scale and an optional zero point.
 template <class Self>
@@ -73,9 +73,9 @@ private:
     static constexpr bool is_per_tensor(const shape& s) { return s.rank() <= 1 && s[0].is(1); }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct quantize_linear : detail::quantization_op<quantize_linear> {
     static constexpr bool quantizes = true;
@@ -104,15 +104,15 @@ struct dequantize_linear : detail::quantization_op<dequantize_linear> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 template <class T>
 constexpr dtype dequantized_type(const value& scale) {
     if constexpr (!std::is_void_v<T>) return dtype_of<T>;
     return is_floating(scale.dtype()) && !scale.shape().detail.is_number ? scale.dtype() : dtype::f32;
 }
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// round(x / scale), to even, saturated to `T`.
 template <element T = std::uint8_t>

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <class Self>
 struct reduction_op {
@@ -52,9 +52,9 @@ struct summation_op : reduction_op<Self> {
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct reduce_sum : detail::summation_op<reduce_sum> {
     static constexpr std::string_view name() { return "reduce_sum"; }
@@ -161,7 +161,7 @@ struct reduce_l2 : detail::summation_op<reduce_l2> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// Summing bool counts, as i64. Integers wrap.
 template <detail::a_value V>

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the tensor, then its repeats.
 struct tile {
@@ -51,9 +51,9 @@ struct expand {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Gives each element along an axis `size` places in turn, for `length` places in all.
 struct repeat_in_blocks {
@@ -75,7 +75,7 @@ struct repeat_in_blocks {
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// Copies of `x` side by side: `repeats` holds how many, for each axis.
 template <detail::a_value V>

@@ -10,7 +10,7 @@ struct reshape_options {
     bool allow_zero = false;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Where element `at` of shape `to` lies in shape `from`. Axes are matched in the smallest groups of equal size, so
 /// that those which do not change, and those which only split, need no division.
@@ -82,9 +82,9 @@ constexpr value with_extents_of(const V& x, const shape& equal) {
     return tensorops::apply(same_extents{{equal.extents()}}, x);
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct reshape {
     static constexpr auto kind = tensorops::kind::movement;
@@ -156,7 +156,7 @@ struct contiguous {
     static constexpr source compute(const position& at, shapes /*in*/) { return source{}.read(0, at); }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// As ONNX's Reshape: 0 copies the input's extent, and one -1 takes what is left. A dim may be `y.extent(k)`.
 template <detail::a_value V>

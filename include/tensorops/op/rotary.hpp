@@ -17,7 +17,7 @@ struct rotary_options {
     std::int64_t num_heads = 0;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// How the last axis of the input falls into heads and pairs.
 struct rotary_layout : rotary_options {
@@ -120,9 +120,9 @@ private:
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the tensor, the cosines, the sines and optional position ids.
 struct rotary_embedding : detail::rotary_layout {
@@ -174,7 +174,7 @@ struct rotary_embedding : detail::rotary_layout {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// As ONNX's RotaryEmbedding. `x` is [batch, heads, sequence, features], [batch, sequence, features] or
 /// [sequence, features], and the tables are [batch, sequence, pairs] or [sequence, pairs].

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// An integer of rank 0 brought into the range of `type`, where it would otherwise wrap on meeting a tensor of that
 /// type.
@@ -34,9 +34,9 @@ constexpr void check_clip_bounds(const check_shapes& check, shapes in, dtype typ
     if (low.is_known && high.is_known && !stays.is(1)) check.require(stays, number_refusal, low.get());
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct round : detail::cheap_op<round, 1> {
     static constexpr std::string_view name() { return "round"; }
@@ -96,7 +96,7 @@ struct clip {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// To the nearest integer, and halves to the even one.
 template <detail::a_value V>

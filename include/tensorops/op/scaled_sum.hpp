@@ -8,7 +8,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the sources, then their scales.
 struct scaled_sum {
@@ -63,7 +63,7 @@ struct scaled_sum {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// The sum of `scales[i] * sources[i]`, accumulated in f32, or in f64 if a source is. The sources must have equal
 /// extents. The result has type `T`, or else that of the first source; integers round to even and saturate.

@@ -12,7 +12,7 @@ struct cumsum_options {
     bool reverse = false;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// What a running sum of `T` is kept in. It is as long as the axis and cannot be pairwise, so floats get more bits.
 template <class T>
@@ -21,9 +21,9 @@ using running_type = std::conditional_t<std::is_floating_point_v<T>, double, T>;
 /// A running sum is made in blocks of this many elements, so that one of doubles stays accurate too.
 inline constexpr std::int64_t scan_block = 1024;
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct cumsum : cumsum_options {
     static constexpr auto kind = tensorops::kind::kernel;
@@ -61,7 +61,7 @@ struct cumsum : cumsum_options {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// The sum of the elements up to each one along `axis`. Summing bool counts, as i64.
 template <detail::a_value V>

@@ -22,7 +22,7 @@ struct scatter_options {
     scatter reduction = scatter::none;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 struct scatter_op : scatter_options {
     static constexpr auto kind = tensorops::kind::kernel;
@@ -82,9 +82,9 @@ constexpr value apply_scatter(const Op& op, const V& x, const value& indices, co
     return promoted_to(tensorops::apply(op, promoted_to(x, dtype::f32), indices, updates), x.dtype());
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the tensor, the indices and the updates. A line is the updates that differ only along the axis.
 struct scatter_elements : detail::scatter_op {
@@ -202,7 +202,7 @@ struct scatter_nd : detail::scatter_op {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// As ONNX's ScatterElements: `x` with each update at its own position, except along `axis`, where its index says.
 /// With `x` as the output, the cost follows the updates.

@@ -7,7 +7,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 /// The inputs are the tensor, then its begin, end and step.
 struct slice : detail::along_axis {
@@ -133,9 +133,9 @@ struct concat : detail::along_axis {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <std::size_t Parts>
 constexpr std::array<value, Parts> split_by(const value& x, values sizes, std::int64_t axis) {
@@ -146,7 +146,7 @@ constexpr std::array<value, Parts> split_by(const value& x, values sizes, std::i
     return all;
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// As ONNX's Slice along one axis: negative bounds count from the end, and all are clamped. Each may be a constant, an
 /// extent or an integer argument.

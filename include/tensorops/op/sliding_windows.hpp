@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct sliding_windows {
     static constexpr auto kind = tensorops::kind::movement;
@@ -40,7 +40,7 @@ struct sliding_windows {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// Replaces `axis` with two: which window, and the `size` elements in it. Windows start `stride` apart, and their
 /// elements lie `dilation` apart. It moves no data.

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// A movement whose one attribute is a set of axes.
 struct over_axes {
@@ -23,9 +23,9 @@ struct over_axes {
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct squeeze : detail::over_axes {
     bool every_one = false; // drops each axis of extent 1, instead of those listed
@@ -100,7 +100,7 @@ struct flatten : reshape {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// Drops the listed axes, which must have extent 1.
 template <detail::a_value V>
@@ -126,7 +126,7 @@ constexpr value flatten(const V& x, std::int64_t axis = 1) {
     return tensorops::apply(op::flatten{{}, axis}, x);
 }
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// `x` with axes of extent 1 appended, so that it lines up with the leading axes of a value of rank `rank`.
 template <a_value V>
@@ -137,5 +137,5 @@ constexpr value lined_up(const V& x, int rank) {
     return tensorops::unsqueeze(x, added);
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

@@ -14,7 +14,7 @@ struct variance_options {
     std::int64_t correction = 0;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 template <class Self>
 struct two_pass_op : reduction_op<Self> {
@@ -22,9 +22,9 @@ struct two_pass_op : reduction_op<Self> {
     static constexpr dtype result_type(dtype input) { return is_floating(input) ? input : dtype::f32; }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct reduce_log_sum_exp : detail::two_pass_op<reduce_log_sum_exp> {
     static constexpr std::string_view name() { return "reduce_log_sum_exp"; }
@@ -56,7 +56,7 @@ struct reduce_variance : detail::two_pass_op<reduce_variance> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// log(sum of exp(x)), without overflow.
 template <detail::a_value V>

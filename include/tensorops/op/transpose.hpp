@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct transpose {
     static constexpr auto kind = tensorops::kind::movement;
@@ -60,7 +60,7 @@ struct broadcast : detail::with_dims {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// Axis k of the result is axis `permutation[k]` of `x`.
 template <detail::a_value V>

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct sin : detail::floating_op<sin> {
     static constexpr std::string_view name() { return "sin"; }
@@ -95,7 +95,7 @@ struct atanh : detail::floating_op<atanh> {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// Angles are in radians.
 template <detail::a_value V>

@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace op {
+namespace op::inline TENSOROPS_ABI {
 
 struct with_extents : detail::with_dims {
     static constexpr auto kind = tensorops::kind::composite;
@@ -24,7 +24,7 @@ struct with_extents : detail::with_dims {
     }
 };
 
-} // namespace op
+} // namespace op::inline TENSOROPS_ABI
 
 /// `x`, checked to have exactly these extents, which may be other values'. Each dynamic extent of each argument is
 /// otherwise taken to be independent, which costs fusion and compile time. It moves no data.

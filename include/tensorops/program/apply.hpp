@@ -6,7 +6,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// One application of an op. All that does not depend on the op's type is here, so that it is compiled once.
 class application {
@@ -164,7 +164,7 @@ private:
     shape* shapes_ = nullptr;
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// Applies an op, built in or a user's, to a list of values.
 template <class Op>
@@ -233,11 +233,13 @@ constexpr value apply(const Op& op, const Inputs&... inputs) {
         return tensorops::apply(op, values(nullptr, 0));
     } else {
         const value all[] = {inputs...};
+        const detail::graph* const g = all[0].detail.graph;
+        if (g != nullptr && g->nodes.size > g->most_nodes) return all[0];
         return tensorops::apply(op, values(all, sizeof...(Inputs)));
     }
 }
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// An extent as a rank-0 value.
 struct extent_value {
@@ -258,7 +260,7 @@ constexpr value value_of(const extent& number) {
     return tensorops::apply(extent_value{number});
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// A tensor constant, in row-major order.
 template <element T>

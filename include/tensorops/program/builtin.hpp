@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 inline constexpr char builtin_refusal[] = "it is a builtin, which marks a place in a program and cannot be computed";
 
@@ -35,9 +35,9 @@ struct builtin_leaf : builtin_op<Self> {
     }
 };
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
-namespace builtin {
+namespace builtin::inline TENSOROPS_ABI {
 
 using detail::op_operators::operator==;
 using detail::op_operators::operator<<;
@@ -74,5 +74,5 @@ struct returns : detail::builtin_op<returns> {
     }
 };
 
-} // namespace builtin
+} // namespace builtin::inline TENSOROPS_ABI
 } // namespace tensorops

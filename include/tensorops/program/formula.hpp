@@ -5,7 +5,7 @@
 #include <tensorops/core/message.hpp>
 #include <tensorops/program/freeze.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// A constant, or the result of an earlier line.
 struct reference {
@@ -140,4 +140,4 @@ TENSOROPS_COLD inline list<std::int64_t> evaluate_all(list_view<cell> cells, con
     return v;
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -7,10 +7,10 @@
 #include <array>
 #include <utility>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class Pass, int Capacity>
-inline constexpr auto result_at = Pass::template run<Capacity>();
+inline constexpr auto result_at = Pass::template run<Capacity>(); // past the step limit? Raise -fconstexpr-steps
 
 /// The result of `Pass::run<Capacity>()`. Memory cannot outlive constant evaluation, so the result needs a fixed size;
 /// a pass runs a second time only where its first guess was too small. Each variable has the compiler's whole budget.
@@ -117,4 +117,4 @@ __attribute__((always_inline)) constexpr void for_each_index([[maybe_unused]] F&
         }(std::make_integer_sequence<int, Count>{});
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -4,7 +4,7 @@
 #include <tensorops/program/builtin.hpp>
 #include <tensorops/program/type_key.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The most inputs that one op may have.
 inline constexpr int max_inputs = 1024;
@@ -104,7 +104,8 @@ struct graph : rule_log {
     int precedents[256]{};     // see `application::follow_precedent`
     bool saw_elements = false; // the op being applied has looked at more than shapes
     bool has_parameters = false;
-    int references = 0; // values that keep a graph of constants alive
+    int most_nodes = INT32_MAX; // past this, ops are skipped: see `exceeds_budget`
+    int references = 0;         // values that keep a graph of constants alive
 
     constexpr shape shape_of(int id) {
         return {nodes.items[id].type, boxes.boxes.items[nodes.items[id].extents], this, nodes.items[id].is_number};
@@ -163,4 +164,4 @@ struct frozen_graph {
     constexpr graph_view view() const { return view_of(*this, boxes, cells, buckets); }
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -4,7 +4,7 @@
 
 #include <tensorops/program/lower_steps.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <template <class, int> class List>
 struct lowered_lists {
@@ -284,4 +284,4 @@ struct lowered_stage {
     }
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -5,7 +5,7 @@
 #include <tensorops/program/schedule_data.hpp>
 #include <tensorops/program/stage.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// An operand, still over the schedule's loops.
 struct draft_operand {
@@ -25,7 +25,7 @@ struct op_entry {
 /// A constant as another type. Only a fill value goes from floating to integer.
 constexpr std::int64_t convert_word(std::int64_t word, dtype from, dtype to) {
     if (is_floating(from)) {
-        const auto x = std::bit_cast<double>(word);
+        const auto x = __builtin_bit_cast(double, word);
         if (is_floating(to)) return word;
         if (to == dtype::boolean) return x != 0 ? 1 : 0;
         return x >= 0x1p63 ? INT64_MAX : x <= -0x1p63 ? INT64_MIN : x != x ? 0 : static_cast<std::int64_t>(x);
@@ -246,4 +246,4 @@ private:
     list<piece> pieces_;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -3,7 +3,7 @@
 
 #include <tensorops/program/graph.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 struct node_traits {
     bool after_reduction = false; // reached from one by work that could share its stage
@@ -63,4 +63,4 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
     return all;
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -5,7 +5,7 @@
 #include <tensorops/program/formula.hpp>
 #include <tensorops/program/schedule_data.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 class plan_printer {
 public:
@@ -129,4 +129,4 @@ private:
     list<int> names_;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -8,7 +8,7 @@
 #include <tensorops/program/stage_loops.hpp>
 #include <tensorops/program/workspace.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 class scheduler : stage_loops {
 public:
@@ -335,4 +335,4 @@ struct scheduled_function {
     static constexpr int stage_count = schedule.stages.size;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

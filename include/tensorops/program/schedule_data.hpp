@@ -4,7 +4,7 @@
 #include <tensorops/program/freeze.hpp>
 #include <tensorops/program/graph.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// A stage's loops: the axes of the value that started it, then any that a reduction added.
 inline constexpr int max_loops = 2 * max_rank;
@@ -184,4 +184,4 @@ constexpr linear_offset linearize(algebra& symbols, symbol offset) {
     return parts;
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

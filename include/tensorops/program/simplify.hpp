@@ -4,7 +4,7 @@
 
 #include <tensorops/program/graph.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 constexpr bool same_attributes(const graph& g, const node& a, const node& b) {
     bool same = a.attributes.count == b.attributes.count;
@@ -201,4 +201,4 @@ constexpr int fold(graph& g, int id) {
     return add_literal(g, n.type, n.extents, all.size(), n.is_number);
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

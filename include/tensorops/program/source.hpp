@@ -5,7 +5,7 @@
 
 namespace tensorops {
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 struct alternative {
     extent when;
     int input = -1; // negative for `number` or `fill`
@@ -17,7 +17,7 @@ struct alternative {
 struct source_state {
     list<alternative> alternatives;
 };
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// An ordered list of alternatives; the first whose condition holds gives the element, and 0 stands where none does.
 /// A movement's `compute` runs once, in the trace, on a symbolic position.

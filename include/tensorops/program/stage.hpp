@@ -4,7 +4,7 @@
 #include <tensorops/core/shapes.hpp>
 #include <tensorops/program/formula.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The loops, outermost first: `kept` of them, then `reduced`. There is always a kept one.
 struct loop_data {
@@ -105,4 +105,4 @@ struct stage {
     using binding = detail::binding<Loops.values, Slots::size>;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

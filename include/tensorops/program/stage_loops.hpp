@@ -4,7 +4,7 @@
 #include <tensorops/program/node_traits.hpp>
 #include <tensorops/program/schedule_data.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// The base of the scheduler, which holds the schedule that is being made.
 class stage_loops {
@@ -164,4 +164,4 @@ private:
     bool assume_;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

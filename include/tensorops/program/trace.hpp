@@ -7,7 +7,7 @@
 
 #include <tuple>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// All that a trace knows of an argument. Types that agree on this share their program.
 template <dtype Type, layout Is, dim... E>
@@ -100,11 +100,44 @@ constexpr void trace(graph& g) {
     if (g.results.size == 0) builtin::returns{}.compute_shape({nullptr, 0, &g});
 }
 
+inline constexpr int freezing_steps = 6;
+
+/// The capacity that a trace needs, or with `MostNodes` whether it was abandoned at that many nodes.
+template <int MostNodes, class F, class... Parameters>
+constexpr int measure_trace() {
+    graph g;
+    g.most_nodes = MostNodes;
+    trace<F, Parameters...>(g);
+    if (MostNodes != INT32_MAX) return g.nodes.size > MostNodes;
+    // As many steps as freezing the graph will take, so that what passes here passes there.
+    const int capacity = frozen_graph<4>(g).needs();
+    for (int i = 0; i < freezing_steps * capacity;) ++i;
+    return capacity;
+}
+
+/// The same as a type, and -1 where it is not a constant expression.
+template <int MostNodes, class F, class... Parameters>
+auto try_trace(int) -> std::integral_constant<int, measure_trace<MostNodes, F, Parameters...>()>;
+template <int MostNodes, class F, class... Parameters>
+auto try_trace(long) -> std::integral_constant<int, -1>;
+
+template <class F, class... Parameters>
+inline constexpr int trace_capacity = decltype(try_trace<INT32_MAX, F, Parameters...>(0))::value;
+
+/// Whether a trace fails only because of its length. Any other fault is left to the compiler, which can point at it.
+template <class F, class... Parameters>
+constexpr bool exceeds_budget() {
+    if constexpr (trace_capacity<F, Parameters...> >= 0)
+        return false;
+    else
+        return decltype(try_trace<500, F, Parameters...>(0))::value == 1;
+}
+
 /// The trace of a function on arguments of given types.
 template <class F, class... Parameters>
 struct traced_function {
     struct pass {
-        static constexpr int first_capacity = 48;
+        static constexpr int first_capacity = larger(trace_capacity<F, Parameters...>, 48);
         template <int Capacity>
         static constexpr frozen_graph<Capacity> run() {
             detail::graph g;
@@ -118,4 +151,4 @@ struct traced_function {
     static constexpr bool returns_one = std::is_convertible_v<result_of<F, Parameters...>, value>;
 };
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

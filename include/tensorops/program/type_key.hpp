@@ -3,7 +3,7 @@
 
 #include <tensorops/core/reflect.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// How a pointwise op acts on the symbols of small integer values, so that its result can still decide a shape.
 enum class integer_rule : std::uint8_t {
@@ -85,4 +85,4 @@ constexpr bool same_key(const op_info* a, const op_info* b) {
     return std::is_constant_evaluated() ? __builtin_constant_p(a == b) && a == b : a == b;
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI

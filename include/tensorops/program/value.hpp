@@ -8,7 +8,7 @@ namespace tensorops {
 
 class value;
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 constexpr value value_of(const extent& number);
 /// Not constexpr, so that the compiler shows its name where there is no trace to hold a message.
 inline void a_value_cannot_decide_a_branch_use_where() {}
@@ -22,7 +22,7 @@ struct value_state {
     // in constant expressions, so library code chooses between values with `if`.
     bool owns = false;
 };
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// A tensor inside a function: a handle to a node of the trace, or a C++ number that has not met one yet.
 class value {
@@ -103,7 +103,7 @@ private:
     int count_;
 };
 
-namespace detail {
+namespace detail::inline TENSOROPS_ABI {
 
 /// Copies what `id` needs from a graph of constants, and returns its number in `g`.
 constexpr int import_node(graph& g, graph& from, int id) {
@@ -167,7 +167,7 @@ constexpr value meeting_place(const value* in, int count, symbol_table* of_attri
     return {found != nullptr ? found : new graph, 0};
 }
 
-} // namespace detail
+} // namespace detail::inline TENSOROPS_ABI
 
 /// Labels an argument, so that plans print it as `@param:label`. `label` must be a string literal.
 constexpr value named(const value& x, const char* label) {

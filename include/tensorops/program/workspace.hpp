@@ -3,7 +3,7 @@
 
 #include <tensorops/program/schedule_data.hpp>
 
-namespace tensorops::detail {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Gives each workspace buffer a slot and an offset, and returns the total size in bytes.
 constexpr symbol assign_workspace(algebra& symbols, const graph_view& g, list<buffer>& buffers) {
@@ -40,4 +40,4 @@ constexpr symbol assign_workspace(algebra& symbols, const graph_view& g, list<bu
     return total;
 }
 
-} // namespace tensorops::detail
+} // namespace tensorops::detail::inline TENSOROPS_ABI
