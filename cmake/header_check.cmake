@@ -3,7 +3,7 @@
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
 if(TENSOROPS_GPU)
     list(FILTER headers INCLUDE REGEX "/gpu[./]")
-    list(REMOVE_ITEM headers tensorops/gpu/cuda.hpp)
+    list(REMOVE_ITEM headers tensorops/gpu/runtime/cuda.hpp)
 else()
     list(FILTER headers EXCLUDE REGEX "/gpu[./]")
 endif()

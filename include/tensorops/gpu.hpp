@@ -2,6 +2,6 @@
 #pragma once
 
 #include <tensorops/gpu/executor.hpp>
-#include <tensorops/gpu/scope_run.hpp>
+#include <tensorops/gpu/scope/run.hpp>
 #include <tensorops/gpu/transfer.hpp>
 #include <tensorops/tensorops.hpp>

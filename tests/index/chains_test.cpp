@@ -1,7 +1,7 @@
 // Deep chains of movements at huge extents. Their index maps are interpreted at a few elements, so no memory is needed.
 #include <index/chain.hpp>
 #include <tensorops/execute/program.hpp>
-#include <tensorops/host/ramp.hpp>
+#include <tensorops/host/sweep/index_map.hpp>
 
 #include <doctest/doctest.h>
 

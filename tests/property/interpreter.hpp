@@ -4,7 +4,7 @@
 
 #include <property/trial.hpp>
 #include <tensorops/execute/launch.hpp>
-#include <tensorops/execute/sweeps.hpp>
+#include <tensorops/program/sweeps.hpp>
 
 #include <map>
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include <tensorops/core/reflect.hpp>
-#include <tensorops/execute/sweeps.hpp>
 #include <tensorops/lanes/accumulator.hpp>
 #include <tensorops/program/constant.hpp>
+#include <tensorops/program/sweeps.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <tensorops/execute/launch.hpp>
-#include <tensorops/gpu/device_tensor.hpp>
-#include <tensorops/gpu/embedding_bag.hpp>
-#include <tensorops/gpu/matmul.hpp>
-#include <tensorops/gpu/nest.hpp>
-#include <tensorops/gpu/probe.hpp>
-#include <tensorops/gpu/reduce.hpp>
-#include <tensorops/gpu/scan.hpp>
+#include <tensorops/gpu/kernels/probe.hpp>
+#include <tensorops/gpu/kernels/reduce.hpp>
+#include <tensorops/gpu/ops/embedding_bag.hpp>
+#include <tensorops/gpu/ops/job.hpp>
+#include <tensorops/gpu/ops/matmul.hpp>
+#include <tensorops/gpu/ops/scan.hpp>
+#include <tensorops/gpu/runtime/device_tensor.hpp>
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

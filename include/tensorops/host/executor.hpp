@@ -4,10 +4,10 @@
 #include <tensorops/core/tensor.hpp>
 #include <tensorops/execute/index_check.hpp>
 #include <tensorops/execute/launch.hpp>
-#include <tensorops/host/embedding_bag.hpp>
-#include <tensorops/host/matmul.hpp>
-#include <tensorops/host/reduce.hpp>
-#include <tensorops/host/scan.hpp>
+#include <tensorops/host/ops/embedding_bag.hpp>
+#include <tensorops/host/ops/matmul.hpp>
+#include <tensorops/host/ops/scan.hpp>
+#include <tensorops/host/sweep/reduce.hpp>
 
 namespace tensorops {
 inline namespace TENSOROPS_ABI {

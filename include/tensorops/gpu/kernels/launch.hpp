@@ -1,0 +1,143 @@
+// The one kernel, which checks a stage's indices and then runs a body, and how the host launches it.
+#pragma once
+
+#include <tensorops/gpu/kernels/sweep.hpp>
+#include <tensorops/gpu/kernels/team.hpp>
+#include <tensorops/gpu/runtime/faults.hpp>
+
+#include <string>
+
+namespace tensorops::detail::inline TENSOROPS_ABI::device {
+
+/// About how many threads keep a large GPU's memory busy. It is a constant so that results do not depend on the device.
+inline constexpr std::int64_t filling_threads = 1 << 17;
+
+/// For each line of a stage, the number of its divider and the binding's value that it divides by, or -1.
+template <class Stage>
+struct line_dividers {
+    int count = 0;
+    int number[Stage::lines::size + 1]{};
+    int value[Stage::lines::size + 1]{}; // by divider
+
+    constexpr line_dividers() {
+        for (const operand_data& operand : Stage::operands::all()) {
+            for (int i = operand.first_line; i < operand.first_line + operand.lines; ++i) {
+                const line l = Stage::lines::at[i];
+                number[i] = -1;
+                if (l.is != term::quotient || !l.b.is_line) continue;
+                const line by = Stage::lines::at[operand.first_line + l.b.value];
+                if (by.is != term::parameter) continue;
+                for (number[i] = 0; number[i] < count && value[number[i]] != by.a.value;) ++number[i];
+                if (number[i] == count) value[count++] = static_cast<int>(by.a.value);
+            }
+        }
+    }
+};
+
+/// The context of a stage that the host launches.
+template <class Stage>
+struct launched {
+    using stage = Stage;
+    template <int Slot>
+    static constexpr home home_of = home::memory;
+    static constexpr bool has_scalars = false;
+    static constexpr bool is_launched = true;
+    static constexpr line_dividers<Stage> divides{};
+
+    typename Stage::binding b;
+    divider dividers[divides.count + 1];
+
+    explicit launched(const typename Stage::binding& bound) : b(bound) {
+        for (int i = 0; i < divides.count; ++i) dividers[i] = divider(std::abs(b.values[divides.value[i]]));
+    }
+
+    template <int Line>
+    TENSOROPS_DEVICE auto divider_for([[maybe_unused]] std::int64_t divisor) const {
+        constexpr int number = divides.number[Line];
+        if constexpr (number < 0)
+            return plain_divider(divisor);
+        else
+            return dividers[number];
+    }
+};
+
+/// Whether the strides allow 32-bit points. Offsets are summed in 64 bits either way.
+template <class Stage>
+bool strides_are_short(const typename Stage::binding& b) {
+    bool all = true;
+    for (const operand_data& operand : Stage::operands::all())
+        for (int k = 0; k < Stage::rank; ++k)
+            all = all && dim{-INT32_MAX, INT32_MAX}.contains(b.values[operand.values + 1 + k]);
+    return all;
+}
+
+template <class Stage, class Body>
+struct kernel_argument {
+    launched<Stage> context;
+    Body body;
+    fault_log faults;
+    std::int64_t first_block, blocks;
+};
+
+/// A body is trivially copyable, and has `most_threads` and a device function `run(context, block)`.
+template <class Stage, class Body>
+__global__ void __launch_bounds__(Body::most_threads)
+    kernel(TENSOROPS_KERNEL_ARGUMENT kernel_argument<Stage, Body> argument) {
+    const std::int64_t block = argument.first_block + blockIdx.x;
+    if constexpr (Stage::rules::size != 0) {
+        const std::int64_t threads = blockDim.x;
+        check_rules<Stage>(argument.context.b, argument.faults, block * threads + threadIdx.x,
+                           argument.blocks * threads, std::make_integer_sequence<int, Stage::rules::size>{});
+    }
+    argument.body.run(argument.context, block);
+}
+
+/// nvcc names a kernel as its arguments were spelled, which for a stage is through the user's lambda, and a local
+/// lambda cannot be named. So the stage is spelled afresh from its parts.
+template <loop_data Loops, class... Parts, class Body>
+auto* kernel_taking(const kernel_argument<stage<Loops, Parts...>, Body>* /*argument*/) {
+    return &kernel<stage<Loops, Parts...>, Body>;
+}
+
+/// For a stage with no results, whose indices must still be checked.
+struct no_body {
+    static constexpr int most_threads = block_threads;
+    template <class Context>
+    TENSOROPS_DEVICE void run(const Context& /*c*/, std::int64_t /*block*/) const {}
+};
+
+TENSOROPS_COLD inline void describe_launch(std::string& text, const char* name, int width, std::int64_t blocks,
+                                           int threads) {
+    message m;
+    m << (text.empty() ? "" : "; ") << name << ", packs of " << width << ", " << blocks << " x " << threads
+      << " threads";
+    text += m.view();
+}
+
+/// Launches a stage's kernels on a stream or, given `description`, only says what it would launch.
+template <class Stage>
+struct dispatch {
+    gpu_stream stream = nullptr;
+    fault_log faults;
+    void* scratch = nullptr;
+    std::string* description = nullptr;
+
+    /// `width` is the number of elements that a thread moves at once.
+    template <class Body>
+    void launch(const char* name, int width, const typename Stage::binding& b, const Body& body, std::int64_t blocks,
+                int threads) const {
+        static_assert(sizeof(kernel_argument<Stage, Body>) <= 4096,
+                      "tensorops: a stage's arguments exceed a kernel's 4096 bytes; split the function");
+        if (description != nullptr) return describe_launch(*description, name, width, blocks, threads);
+        // A grid has fewer than 2^32 threads on AMD, and fewer than 2^31 blocks on NVIDIA.
+        const std::int64_t most = UINT32_MAX / static_cast<unsigned>(larger(threads, 2));
+        for (kernel_argument<Stage, Body> argument{launched<Stage>(b), body, faults, 0, blocks};
+             argument.first_block < blocks; argument.first_block += most) {
+            start_kernel(kernel_taking(&argument), static_cast<unsigned>(smaller(most, blocks - argument.first_block)),
+                         static_cast<unsigned>(threads), stream, argument);
+            check_status(TENSOROPS_GPU_API(GetLastError)(), "launching a kernel");
+        }
+    }
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::device

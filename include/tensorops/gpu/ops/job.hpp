@@ -1,0 +1,160 @@
+// Runs a stage that starts with a kernel op. A tuned kernel makes the op's result in registers, and hands it to the
+// stage's sweep, which applies what follows and stores it.
+#pragma once
+
+#include <tensorops/gpu/kernels/pointwise.hpp>
+
+namespace tensorops::detail::inline TENSOROPS_ABI::device {
+
+/// `with_kernel_inputs` for a function that only the host can run, which nvcc keeps out of code shared with the device.
+template <class Stage, class F>
+auto with_inputs(const typename Stage::binding& b, F f) {
+    return [&]<int... View>(std::integer_sequence<int, View...>) {
+        return f(view_of<Stage, View>(b)...);
+    }(std::make_integer_sequence<int, kernel_input_count<Stage>>{});
+}
+
+/// The device side of a tuned kernel: where its results go. The stage's loops are the axes of the op's result.
+template <class Stage>
+struct emitter {
+    static constexpr int rank = Stage::rank;
+    static constexpr int produced = first_operand<Stage, operand_data::tag::produced>;
+    /// The type that the result is computed in.
+    using type = element_of<Stage::operands::at[produced].type>;
+
+    const launched<Stage>& context;
+    int aligned_width; // the widest packs along the last axis that this call's buffers allow
+
+    TENSOROPS_DEVICE std::int64_t extent(int axis) const { return context.b.values[axis]; }
+
+    /// Finishes the first `count` of `Width` results that run along the last axis from `at`. They are moved as one pack
+    /// if they are all there and `at` is a multiple of `Width`, which is a power of two.
+    template <int Width>
+    TENSOROPS_DEVICE void emit(const std::int64_t (&at)[rank], const type (&results)[Width], int count = Width) const {
+        point<std::int64_t, rank> p{{}, true};
+        TENSOROPS_UNROLL
+        for (int k = 0; k < rank; ++k) p.at[k] = at[k];
+        if constexpr (Width > 1) {
+            if (count == Width && Width <= aligned_width && (at[rank - 1] & (Width - 1)) == 0) {
+                p.at[rank - 1] = static_cast<std::int64_t>(static_cast<std::uint64_t>(at[rank - 1]) / Width);
+                return finish<Width>(p, results);
+            }
+        }
+        TENSOROPS_KEEP_LOOP
+        for (int i = 0; i < count; ++i, ++p.at[rank - 1]) {
+            // Selecting, where indexing would put the results in memory.
+            type result = results[0];
+            TENSOROPS_UNROLL
+            for (int k = 1; k < Width; ++k) result = k == i ? results[k] : result;
+            finish<1>(p, &result);
+        }
+    }
+
+private:
+    template <int Width>
+    TENSOROPS_DEVICE void finish(const point<std::int64_t, rank>& p, const type* results) const {
+        pack_sweep<launched<Stage>, keeping<Stage>, 0, packing{rank - 1, Width}, 1> held{};
+        held.template fetch<produced>(context, &p);
+        TENSOROPS_UNROLL
+        for (int i = 0; i < Width; ++i) held.template of<produced>().at[0].set(i, results[i]);
+        no_state state;
+        held.compute(state, 0, 0, 0);
+        held.flush(context, p, 0, 0);
+    }
+};
+
+template <class Stage, class Body>
+struct nest_body {
+    static constexpr int most_threads = Body::most_threads;
+    Body body;
+    int aligned_width;
+
+    TENSOROPS_DEVICE void run(const launched<Stage>& c, std::int64_t block) const {
+        run(c, block, std::make_integer_sequence<int, kernel_input_count<Stage>>{});
+    }
+    template <int... View>
+    TENSOROPS_DEVICE void run(const launched<Stage>& c, std::int64_t block, std::integer_sequence<int, View...>) const {
+        body.run(emitter<Stage>{c, aligned_width}, block, view_of<Stage, View>(c.b)...);
+    }
+};
+
+/// The host side of a tuned kernel. None of the result's axes is empty.
+template <class Stage>
+struct gpu_job {
+    static constexpr int rank = Stage::rank;
+    using type = typename emitter<Stage>::type;
+
+    const dispatch<Stage>& to;
+    const typename Stage::binding& b;
+
+    std::int64_t extent(int axis) const { return b.values[axis]; }
+    void* scratch() const { return to.scratch; }
+
+    /// `body` is trivially copyable, and has `most_threads` and a device function `run(emitter, block, inputs...)`.
+    /// `name` and `width`, the elements that a thread loads at once, are for printing.
+    template <class Body>
+    void launch(const char* name, int width, const Body& body, std::int64_t blocks,
+                int threads = Body::most_threads) const {
+        int aligned = 1;
+        for_each_index<4>([&]<int I>() {
+            if (all_packs_fit<Stage, packing{rank - 1, 2 << I}>(b)) aligned = 2 << I;
+        });
+        to.launch(name, width, b, nest_body<Stage, Body>{body, aligned}, blocks, threads);
+    }
+
+    /// Has each thread call the op's `compute` for one element.
+    void launch_by_element() const {
+        const pointwise_body<Stage, 1, std::int64_t> body(b);
+        to.launch("element by element", 1, b, body, body.blocks(), block_threads);
+    }
+};
+
+/// Runs every `step`-th line of an op that updates its stage's store, from number `first`.
+template <class Stage, int... View>
+TENSOROPS_DEVICE void update_lines(const typename Stage::binding& b, std::int64_t first, std::int64_t step,
+                                   std::integer_sequence<int, View...> /*views*/) {
+    constexpr auto op = kernel_op<Stage>::get();
+    const auto target = operand_view<Stage, first_operand<Stage, operand_data::tag::store>>(b);
+    for (const std::int64_t lines = op.lines(target, view_of<Stage, View>(b)...); first < lines; first += step)
+        op.update(first, first + 1, target, view_of<Stage, View>(b)...);
+}
+
+/// A thread takes one line, so that updates of one element keep their order.
+template <class Stage>
+struct update_body {
+    static constexpr int most_threads = block_threads;
+    std::int64_t threads;
+
+    TENSOROPS_DEVICE void run(const launched<Stage>& c, std::int64_t block) const {
+        update_lines<Stage>(c.b, block * block_threads + threadIdx.x, threads,
+                            std::make_integer_sequence<int, kernel_input_count<Stage>>{});
+    }
+};
+
+template <class Stage>
+void launch_update(const dispatch<Stage>& to, const typename Stage::binding& b) {
+    if (!updates_in_place<Stage>(b)) launch_pointwise(to, b);
+    const auto target = operand_view<Stage, first_operand<Stage, operand_data::tag::store>>(b);
+    // Not const: nvcc would try it as a constant, and crashes on the lambda.
+    std::int64_t lines = with_inputs<Stage>(
+        b, [&](const auto&... inputs) -> std::int64_t { return kernel_op<Stage>::get().lines(target, inputs...); });
+    const std::int64_t blocks = larger<std::int64_t>(divide_up<std::int64_t>(lines, block_threads), 1);
+    to.launch(updates_in_place<Stage>(b) ? "update in place" : "update", 1, b,
+              update_body<Stage>{blocks * block_threads}, blocks, block_threads);
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::device
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
+/// The kernels of a kernel op. A tuned op specialises this, and may have a member `needs_scratch` with
+/// `scratch_bytes<Bound>(inputs...)`. Here on the host, only the inputs' extents, strides and alignment may be used.
+template <class Op>
+struct gpu_nest {
+    template <class Bound, class Job, class... Inputs>
+    static void run(const Job& job, const Inputs&... /*inputs*/) {
+        job.launch_by_element();
+    }
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -1,0 +1,218 @@
+// The kernels for matmul: tiles through shared memory, and teams of threads for each element of a thin product.
+#pragma once
+
+#include <tensorops/gpu/kernels/reduce.hpp>
+#include <tensorops/gpu/ops/job.hpp>
+#include <tensorops/op/matmul.hpp>
+
+namespace tensorops::detail::inline TENSOROPS_ABI::device {
+
+/// A block makes a square tile of the result, and each thread a square of that in registers. Axes before `Batch`
+/// select a product. Those from there up to the last are all its rows, so products that share `b` share tiles.
+template <int Rank, int Batch>
+struct product_tile_body {
+    static constexpr int most_threads = 256;
+    static constexpr int side = 64;
+    static constexpr int own = 4;    // the side of a thread's square
+    static constexpr int slice = 16; // the depth that is in shared memory at once
+
+    loop_span<0, Batch, divider> products;
+    loop_span<Batch, Rank - 1, divider> rows;
+    divider down, across; // tiles
+
+    explicit product_tile_body(const std::int64_t* extents)
+        : products(extents, {}), rows(extents, {}), down(divide_up<std::int64_t>(rows.items, side)),
+          across(divide_up<std::int64_t>(extents[Rank - 1], side)) {}
+
+    std::int64_t blocks() const { return products.items * down.divisor * across.divisor; }
+
+    template <class Emitter, class A, class B>
+    TENSOROPS_DEVICE void run(const Emitter& out, std::int64_t block, const A& a, const B& b) const {
+        using T = typename Emitter::type;
+        const std::int64_t band = across.quotient(block);
+        const std::int64_t product = down.quotient(band);
+        const std::int64_t top = (band - product * down.divisor) * side;
+        const std::int64_t left = (block - band * across.divisor) * side;
+        const auto origin = products.locate(point<std::int64_t, Rank>{{}, true}, product);
+
+        // A line past the edge reads the last one again. Its sums are never stored.
+        slice_loader<typename A::value_type> from_a(a.data(), a.stride(-1), a.stride(-2));
+        slice_loader<typename B::value_type> from_b(b.data(), b.stride(-2), b.stride(-1));
+        TENSOROPS_UNROLL
+        for (int i = 0; i < loads; ++i) {
+            const auto p = rows.locate(origin, smaller(top + from_a.line_of(i), rows.items - 1));
+            const std::int64_t column = smaller(left + from_b.line_of(i), b.extent(-1) - 1);
+            from_a.start_at(i, batch_offset<Rank - 2>(a, p.at) + p.at[Rank - 2] * a.stride(-2));
+            from_b.start_at(i, batch_offset<Rank - 2>(b, origin.at) + column * b.stride(-1));
+        }
+
+        T totals[own][own]{};
+        multiply(totals, from_a, from_b, a.extent(-1));
+
+        const std::int64_t column = left + first_column();
+        TENSOROPS_KEEP_LOOP
+        for (int r = 0; r < own; ++r) {
+            auto p = rows.locate(origin, top + first_row() + r);
+            p.at[Rank - 1] = column;
+            if (p.valid && column < b.extent(-1))
+                out.emit(p.at, totals[0], static_cast<int>(smaller<std::int64_t>(b.extent(-1) - column, own)));
+            // Moving the rows up keeps them in registers, with one copy of the stage's code.
+            TENSOROPS_UNROLL
+            for (int i = 0; i < (own - 1) * own; ++i) totals[i / own][i % own] = totals[i / own + 1][i % own];
+        }
+    }
+
+private:
+    static constexpr int loads = side * slice / most_threads;
+    /// The padding spreads the depth over the banks, and keeps a thread's elements aligned as one pack.
+    static constexpr int pitch = side + own;
+
+    static TENSOROPS_DEVICE int first_row() { return static_cast<int>(threadIdx.x / (side / own) * own); }
+    static TENSOROPS_DEVICE int first_column() { return static_cast<int>(threadIdx.x % (side / own) * own); }
+
+    /// One thread's share of moving a slice of `side` lines, rows of `a` or columns of `b`, to shared memory.
+    /// Neighbouring threads take neighbours in memory, whichever way the operand lies.
+    template <class S>
+    struct slice_loader {
+        const S* data;
+        std::int64_t depth_stride;
+        int line, level;           // of the thread's first element
+        int line_step, level_step; // to its next
+        std::int64_t offsets[loads]{};
+        S held[loads]{};
+
+        TENSOROPS_DEVICE slice_loader(const S* first, std::int64_t by_depth, std::int64_t by_line)
+            : data(first), depth_stride(by_depth) {
+            const bool along_depth = larger(by_depth, -by_depth) < larger(by_line, -by_line);
+            line = static_cast<int>(along_depth ? threadIdx.x / slice : threadIdx.x % side);
+            level = static_cast<int>(along_depth ? threadIdx.x % slice : threadIdx.x / side);
+            line_step = along_depth ? most_threads / slice : 0;
+            level_step = along_depth ? 0 : most_threads / side;
+        }
+
+        TENSOROPS_DEVICE int line_of(int i) const { return line + i * line_step; }
+        TENSOROPS_DEVICE void start_at(int i, std::int64_t line_offset) {
+            offsets[i] = line_offset + (level + i * level_step) * depth_stride;
+        }
+        /// Starts to load the next slice, which holds zeros past the depth that is `left`.
+        TENSOROPS_DEVICE void fetch(std::int64_t left) {
+            const int levels = static_cast<int>(smaller<std::int64_t>(left, slice)) - level;
+            TENSOROPS_UNROLL
+            for (int i = 0; i < loads; ++i) {
+                held[i] = i * level_step < levels ? read_element(data + offsets[i]) : S{};
+                offsets[i] += slice * depth_stride;
+            }
+        }
+        template <class T>
+        TENSOROPS_DEVICE void share(T (&tile)[slice][pitch]) const {
+            TENSOROPS_UNROLL
+            for (int i = 0; i < loads; ++i) tile[level + i * level_step][line_of(i)] = static_cast<T>(+held[i]);
+        }
+    };
+
+    template <class T>
+    struct alignas(16) shared_slices {
+        T a[slice][pitch], b[slice][pitch];
+    };
+
+    /// Four levels of the depth.
+    template <class T>
+    static TENSOROPS_DEVICE void add_products(T (&sums)[own][own], const T (*a)[pitch], const T (*b)[pitch]) {
+        TENSOROPS_UNROLL
+        for (int k = 0; k < 4; ++k) {
+            const T* x = a[k] + first_row();
+            const T* y = b[k] + first_column();
+            TENSOROPS_UNROLL
+            for (int i = 0; i < own * own; ++i)
+                sums[i / own][i % own] = multiply_add(x[i / own], y[i % own], sums[i / own][i % own]);
+        }
+    }
+
+    template <class T, class FromA, class FromB>
+    static TENSOROPS_DEVICE void multiply(T (&totals)[own][own], FromA& a, FromB& b, std::int64_t depth) {
+        __shared__ shared_slices<T> shared;
+        a.fetch(depth), b.fetch(depth);
+        for (std::int64_t first = 0; first < depth;) {
+            T sums[own][own]{};
+            TENSOROPS_KEEP_LOOP
+            for (const std::int64_t end = smaller(first + product_block, depth); first < end; first += slice) {
+                a.share(shared.a), b.share(shared.b);
+                __syncthreads();
+                // The next slice is on its way during the arithmetic on this one.
+                a.fetch(depth - first - slice), b.fetch(depth - first - slice);
+                // Unrolled in full, all the reads would come first, and their registers would limit occupancy.
+                TENSOROPS_KEEP_LOOP
+                for (int k = 0; k < slice; k += 4) add_products(sums, shared.a + k, shared.b + k);
+                __syncthreads();
+            }
+            TENSOROPS_UNROLL
+            for (int i = 0; i < own * own; ++i)
+                totals[i / own][i % own] = add(totals[i / own][i % own], sums[i / own][i % own]);
+        }
+    }
+};
+
+/// A team of threads shares the terms of one element.
+template <int Rank>
+struct product_team_body {
+    static constexpr int most_threads = block_threads;
+
+    loop_span<0, Rank, divider> elements;
+    int across_bits; // a block takes 2 to this power of them
+
+    template <class Emitter, class A, class B>
+    TENSOROPS_DEVICE void run(const Emitter& out, std::int64_t block, const A& a, const B& b) const {
+        const column_team team(across_bits);
+        const auto p = elements.locate(point<std::int64_t, Rank>{{}, true}, (block << across_bits) + team.column);
+        typename Emitter::type total[1]{};
+        if (p.valid) total[0] = sum_terms(p.at, a, b, team.rank, team.size);
+        total[0] = team.reduce<adding>(total[0]);
+        if (p.valid && team.rank == 0) out.emit(p.at, total);
+    }
+
+private:
+    struct adding {
+        template <class T>
+        static constexpr T combine(T a, T b) {
+            return add(a, b);
+        }
+    };
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::device
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
+template <>
+struct gpu_nest<op::matmul> {
+    template <class Bound, class Job, class A, class B>
+    static void run(const Job& job, const A& a, const B& b) {
+        constexpr int rank = Job::rank;
+        if constexpr (A::rank() > 1 && B::rank() > 1) {
+            if constexpr (B::bounds(B::rank() - 1).max >= thinnest_tile) {
+                const device::product_tile_body<rank, B::rank() == 2 ? 0 : rank - 2> tiles(job.b.values);
+                if (tiles.rows.items >= thinnest_tile && b.extent(-1) >= thinnest_tile)
+                    return job.launch("shared-memory tiles", 1, tiles, tiles.blocks());
+            }
+        }
+        device::product_team_body<rank> teams{{job.b.values, {}}, 0};
+        // Neighbouring threads go along the depth if that is how the operand that they differ in lies in memory.
+        const bool differ_in_b = B::rank() > 1 && b.extent(-1) > 1;
+        const bool along_depth = (differ_in_b ? b.stride(B::rank() > 1 ? -2 : -1) : a.stride(-1)) == 1;
+        const std::int64_t most =
+            along_depth || teams.elements.items < 32 ? device::block_threads : device::block_threads / 32;
+        int team = 1;
+        while (team < most && 8 * team <= a.extent(-1) &&
+               (along_depth || teams.elements.items < device::filling_threads / team))
+            team *= 2;
+        const int across = device::block_threads / team;
+        teams.across_bits = std::countr_zero(static_cast<unsigned>(across));
+        job.launch("dot products", 1, teams, divide_up<std::int64_t>(teams.elements.items, across));
+    }
+
+private:
+    /// With fewer rows or columns than this, nearly all of a tile would be wasted.
+    static constexpr std::int64_t thinnest_tile = 8;
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI

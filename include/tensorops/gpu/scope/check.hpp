@@ -1,0 +1,118 @@
+// What a call inside a kernel must be, beyond what any call must be: one stage, with its fragments left in place.
+#pragma once
+
+#include <tensorops/execute/arguments.hpp>
+#include <tensorops/gpu/kernels/operand.hpp>
+#include <tensorops/gpu/scope/fragment.hpp>
+
+namespace tensorops::detail::inline TENSOROPS_ABI::device {
+
+/// A plain number as an output, with a result's rank.
+template <class T, dim... E>
+struct scalar_output : view<T, E...> {
+    using view<T, E...>::view;
+};
+
+/// Where an argument or an output lives and, for a fragment, how it is spread.
+struct placement {
+    home lives = home::memory;
+    int length = 0, run = 0;
+    bool is_of_scope = true;
+};
+
+template <class Scope, class X>
+inline constexpr placement placement_of{};
+template <class Scope, class T, class Own, int Length, int Run>
+inline constexpr placement placement_of<Scope, fragment<T, Own, Length, Run>>{home::fragment, Length, Run,
+                                                                              std::is_same_v<Scope, Own>};
+template <class Scope, class T, dim... E>
+inline constexpr placement placement_of<Scope, scalar_output<T, E...>>{home::scalar};
+template <class Scope, class X, std::size_t Count>
+inline constexpr placement placement_of<Scope, std::array<X, Count>> = placement_of<Scope, X>;
+
+/// The one-stage schedule that a scope runs, if there is one. The general schedule is right for all extents.
+template <class Program>
+constexpr auto find_scope_schedule() {
+    if constexpr (!Program::assumes)
+        return std::type_identity<typename Program::preferred>{};
+    else if constexpr (Program::general::stage_count == 1)
+        return std::type_identity<typename Program::general>{};
+    else
+        return std::type_identity<typename Program::preferred>{};
+}
+
+template <class Scope, class Program, class Outputs, class... Arguments>
+struct scope_plan;
+
+template <class Scope, class Program, class... Outputs, class... Arguments>
+struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
+    using scheduled = typename decltype(find_scope_schedule<Program>())::type;
+    using lowered = lowered_stage<scheduled, 0>;
+    using stage = typename lowered::type;
+
+    static constexpr placement of_argument(int number) {
+        placement found;
+        ((found = number >= 0 ? placement_of<Scope, Arguments> : found, number -= parameter_of<Arguments>::count), ...);
+        return found;
+    }
+    static constexpr placement of_output(int number) {
+        constexpr placement all[] = {placement_of<Scope, std::remove_const_t<Outputs>>...};
+        return all[number];
+    }
+    static constexpr placement of_slot(int slot) {
+        const buffer source = lowered::buffer_in(slot);
+        if (source.is == place::argument) return of_argument(source.index);
+        return source.is == place::output ? of_output(source.index) : placement{};
+    }
+
+    /// The run of the fragments that the stage touches, or 0.
+    static constexpr int run = [] {
+        int found = 0;
+        for (int slot = 0; slot < stage::slots::size; ++slot) found = larger(found, of_slot(slot).run);
+        return found;
+    }();
+
+    /// Whether each element of a fragment is used only by the thread that holds it.
+    static constexpr bool stays_in_place(int slot) {
+        constexpr int last = stage::rank - 1;
+        bool stays = stage::dims::at[last] == dim{of_slot(slot).length} && !stage::loops.updates &&
+                     span_bounds<stage, 0, last>.max == 1 && (stage::loops.reduced == 0 || !stage::loops.along_kept);
+        for (const view_data& whole : stage::views::all()) stays = stays && whole.slot != slot;
+        for (const operand_data& operand : stage::operands::all())
+            if (slot >= operand.first_slot && slot < operand.first_slot + operand.slots)
+                stays = stays && is_regular(operand) && is_unit_along(operand, last);
+        return stays;
+    }
+
+    static constexpr message find_failure() {
+        message m;
+        if (scheduled::stage_count != 1)
+            return m << "the function has " << scheduled::stage_count
+                     << " stages, but a call inside a kernel has no workspace and runs just one; print to::plan to see "
+                        "where it splits, and make one call for each part";
+        for (int slot = 0; slot < stage::slots::size; ++slot) {
+            const placement p = of_slot(slot);
+            if (p.lives != home::fragment) continue;
+            if (!p.is_of_scope) return m << "a fragment belongs to another scope than the call has";
+            if (p.run != run) return m << "the fragments of one call must have the same run";
+            if (!stays_in_place(slot))
+                return m << "the elements of a fragment cannot move between threads: the function may only work on its "
+                            "one "
+                            "row element by element, and reduce all of it";
+        }
+        return m;
+    }
+    static constexpr message failure = find_failure();
+};
+
+/// The first of a call's checks that fails, or else its plan.
+template <class Scope, class F, class Outputs, class... Arguments>
+constexpr auto find_scope_plan() {
+    using check = check_of<memory::device, F, Outputs, Arguments...>;
+    if constexpr (check::failure.size != 0)
+        return std::type_identity<check>{};
+    else
+        return std::type_identity<scope_plan<Scope, typename check::program_type, Outputs, Arguments...>>{};
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::device

@@ -1,0 +1,217 @@
+// Chooses how a batch of matrix products is computed: the method, its blocks, and each thread's part.
+#pragma once
+
+#include <tensorops/host/matmul/thin.hpp>
+#include <tensorops/host/threads.hpp>
+#include <tensorops/op/matmul.hpp>
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
+/// Products whose results follow one another, as `count * first.rows` rows.
+template <class A, class B>
+struct product_batch {
+    struct axis {
+        std::int64_t extent, a_stride, b_stride;
+    };
+    matrix_product<A, B> first;
+    std::int64_t count = 1;
+    int rank = 0;
+    axis axes[max_rank - 2];
+
+    TENSOROPS_INLINE matrix_product<A, B> operator[](std::int64_t i) const {
+        matrix_product<A, B> p = first;
+        for (int k = rank - 1; k >= 0; --k) {
+            const std::int64_t index = k == 0 ? i : i % axes[k].extent;
+            if (k != 0) i /= axes[k].extent;
+            p.a.data += index * axes[k].a_stride, p.b.data += index * axes[k].b_stride;
+        }
+        return p;
+    }
+
+    /// Makes one product of those that share `b`, where their rows of `a` are evenly spaced.
+    void merge() {
+        for (; rank > 0; --rank) {
+            const axis last = axes[rank - 1];
+            if (last.extent == 1) continue;
+            if (last.b_stride != 0 || (first.rows != 1 && last.a_stride != first.rows * first.a.row_stride)) break;
+            if (first.rows == 1) first.a.row_stride = last.a_stride;
+            first.rows *= last.extent, count /= last.extent;
+        }
+    }
+};
+
+/// The products of two views, of which only the first may be a vector. With `Transposed`, the last two axes of the
+/// second trade places.
+template <bool Transposed, class A, class B>
+TENSOROPS_INLINE auto batch_of(const A& a, const B& b) {
+    constexpr int rank = batch_rank<A, B>;
+    product_batch<typename A::value_type, typename B::value_type> all;
+    auto& p = all.first;
+    p = {{a.data(), 0, a.stride(-1)}, {b.data(), b.stride(-1), 0}, 1, 1, a.extent(-1)};
+    if constexpr (A::rank() > 1) p.rows = a.extent(-2), p.a.row_stride = a.stride(-2);
+    if constexpr (B::rank() > 1) {
+        p.columns = b.extent(Transposed ? -2 : -1);
+        p.b.row_stride = b.stride(Transposed ? -1 : -2), p.b.column_stride = b.stride(Transposed ? -2 : -1);
+    }
+    // Inputs with no elements may have no address either.
+    const bool empty = p.depth == 0;
+    if (empty) p.a = {a.data(), 0, 1}, p.b = {b.data(), 0, 0};
+    for (int k = 0; k < rank; ++k) {
+        const std::int64_t of_a = k + A::rank() - 2 < rank ? 1 : a.extent(k - rank - 2);
+        const std::int64_t of_b = k + B::rank() - 2 < rank ? 1 : b.extent(k - rank - 2);
+        all.axes[all.rank++] = {of_a == 1 ? of_b : of_a, empty ? 0 : batch_stride<rank>(a, k),
+                                empty ? 0 : batch_stride<rank>(b, k)};
+        all.count *= all.axes[k].extent;
+    }
+    return all;
+}
+
+enum class product_method : std::uint8_t {
+    tiles,
+    dots,           // a few rows, and contiguous columns of `b`
+    dots_swapped,   // a few columns, and contiguous rows of `a`
+    scaling,        // one row, and contiguous rows of `b`
+    scaling_swapped // one column, and contiguous columns of `a`
+};
+
+/// The sizes of blocks, in elements of `T`.
+template <class T>
+struct product_limits {
+    /// A panel of `b` and a tile's rows of `a` fit in an L1 cache of 32 KiB.
+    static constexpr std::int64_t depth = product_block;
+    /// With few rows, fetching `b` is much of the work, and that goes faster with fewer of its rows at a time.
+    static constexpr std::int64_t few_rows = 64, shallow = depth / 2;
+    /// With fewer still, it is fetched in blocks so small that the next can arrive while one is in use.
+    static constexpr std::int64_t streamed_rows = 32, streamed_depth = 32, streamed_columns = 2048 / sizeof(T);
+    /// Packing `b` again after this many rows costs under 1%.
+    static constexpr std::int64_t rows = 86 * tile_rows;
+    /// A packed block of `b` fills half of an L2 cache of 512 KiB.
+    static constexpr std::int64_t columns(std::int64_t whole_depth) {
+        return (256 << 10) / std::int64_t{sizeof(T)} / (whole_depth <= shallow ? shallow : depth);
+    }
+    /// A block of `b` that spans no more than this stays in a near cache as it is.
+    static constexpr std::int64_t resident = (32 << 10) / sizeof(T);
+    /// A strip's sums are still in L1 when they are finished.
+    static constexpr std::int64_t strip_sums = (12 << 10) / sizeof(T);
+    /// A strip of `a` that must be copied has enough rows to be transposed in registers.
+    static constexpr std::int64_t copied_strip = 4 * tile_rows;
+    /// The most vectors in a product by dots, and its blocks. Each lane has its own sum, so they can be deeper.
+    static constexpr std::int64_t dot_rows = 12, dot_depth = 2048, dot_columns = 256;
+    static constexpr std::int64_t scaled_columns = 2048;
+};
+
+struct product_plan {
+    product_method method;
+    block_shape block;
+};
+
+constexpr const char* name_of_plan(const product_plan& plan) {
+    using enum product_method;
+    if (plan.method == tiles)
+        return plan.block.of_b != reading::in_place ? "register tiles on packed panels" : "register tiles in place";
+    return plan.method == dots || plan.method == dots_swapped ? "dot products" : "sum of scaled rows";
+}
+
+/// The size of equal parts, of at most `most` and in whole units, that cover `count`.
+constexpr std::int64_t even_part(std::int64_t count, std::int64_t most, std::int64_t unit = 1) {
+    return round_up(count <= most ? larger<std::int64_t>(count, 1) : divide_up(count, divide_up(count, most)), unit);
+}
+
+/// The plan depends on the product alone, and so the result does not depend on the threads.
+template <class T, class A, class B>
+product_plan plan_product(const matrix_product<A, B>& p) {
+    using enum product_method;
+    using limits = product_limits<T>;
+    // Summing across lanes must be a small part of a dot product.
+    const std::int64_t vectors = smaller(limits::dot_rows, p.depth / (2 * simd_lanes));
+    if (p.b.row_stride == 1 && p.rows <= smaller(vectors, p.columns))
+        return {dots, {p.rows, limits::dot_columns, limits::dot_depth}};
+    if (p.a.column_stride == 1 && p.columns <= smaller(vectors, smaller<std::int64_t>(p.rows, simd_lanes * 3 / 4)))
+        return {dots_swapped, {limits::dot_columns, p.columns, limits::dot_depth}};
+    if (p.rows == 1 && p.b.column_stride == 1 && p.depth != 0)
+        return {scaling, {1, limits::scaled_columns, limits::depth}};
+    if (p.columns == 1 && p.a.row_stride == 1 && p.depth != 0)
+        return {scaling_swapped, {limits::scaled_columns, 1, limits::depth}};
+
+    block_shape block{limits::rows, limits::columns(p.depth), limits::depth, limits::copied_strip, reading::packed};
+    if (std::is_same_v<B, T> && p.b.column_stride == 1) {
+        const std::int64_t pitch = larger(larger(p.b.row_stride, -p.b.row_stride), p.columns);
+        const bool resident = saturating_multiply(smaller(p.depth, limits::depth), pitch) <= limits::resident;
+        block.of_b = resident ? reading::in_place : reading::packed_on_the_way;
+        if (!resident && p.rows <= limits::few_rows) block.depth = limits::shallow;
+        block.streams = !resident && p.rows <= limits::streamed_rows;
+        // More rows hide more of the fetching, and gain from adding to their sums less often.
+        const int deeper = p.rows > limits::streamed_rows / 2 ? 2 : 1;
+        if (block.streams)
+            block.depth = limits::streamed_depth * deeper, block.columns = limits::streamed_columns / deeper;
+    }
+    block.depth = even_part(p.depth, block.depth);
+    if (block.depth >= p.depth) block.rows = p.rows;
+    if (std::is_same_v<A, T> && p.a.column_stride == 1) {
+        const std::int64_t width = smaller(block.columns, round_up(p.columns, tile_columns<T>));
+        block.strip = larger<std::int64_t>(limits::strip_sums / tile_rows / width, 1) * tile_rows;
+    }
+    return {tiles, block};
+}
+
+/// The elements in each of a thread's buffers. They hold for every plan that these extents can have, so that a
+/// prepared call can be given other strides without allocating.
+template <class T>
+struct scratch_sizes {
+    std::int64_t a, b, sums;
+
+    /// `rows` counts those of the whole batch, since they may be merged.
+    scratch_sizes(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
+        using limits = product_limits<T>;
+        const std::int64_t width = smaller(round_up(columns, tile_columns<T>), limits::columns(depth));
+        const std::int64_t strip = larger(limits::copied_strip, limits::strip_sums / width) + strip_slack;
+        const std::int64_t held = depth > limits::shallow ? larger(limits::rows, strip) : strip;
+        a = smaller(rows, limits::copied_strip + strip_slack) * padded_pitch<T>(smaller(depth, limits::depth));
+        b = width * (smaller(depth, limits::depth) | 1);
+        sums = smaller(rows, held) * padded_pitch<T>(width);
+        const std::int64_t streamed = smaller(round_up(columns, tile_columns<T>), limits::streamed_columns);
+        sums = larger(sums, smaller(rows, limits::streamed_rows) * padded_pitch<T>(streamed));
+
+        const std::int64_t vectors = smaller(smaller(rows, columns), limits::dot_rows);
+        const std::int64_t scaled = padded_pitch<T>(smaller(larger(rows, columns), limits::scaled_columns));
+        a = larger(larger(a, scaled), vectors * padded_pitch<T>(smaller(depth, limits::dot_depth)));
+        sums = larger(larger(sums, scaled), vectors * smaller(larger(rows, columns), limits::dot_columns));
+        b = round_up(b, cache_line), sums = round_up(sums, cache_line);
+    }
+
+    std::int64_t total() const { return a + b + sums; }
+    product_scratch<T> of_thread(void* memory, std::int64_t thread) const {
+        T* first = static_cast<T*>(memory) + thread * total();
+        return {first, first + a, first + a + b};
+    }
+};
+
+/// How many threads are worth waking.
+inline int threads_for_product(int available, std::int64_t rows, std::int64_t columns, std::int64_t depth) {
+    if (available == 1) return 1;
+    // Reading an element of an operand costs about as much as a few rows or columns of arithmetic on it.
+    const std::int64_t terms = saturating_multiply(saturating_multiply(rows + 3, columns + 3), depth + 8);
+    return threads_for(available, terms / 12);
+}
+
+/// Into how many ranges of columns the threads divide a batch. The other factor of `threads` divides its rows.
+template <class T>
+int column_parts(int threads, std::int64_t count, std::int64_t rows, std::int64_t columns) {
+    int best = 1;
+    double least = 0;
+    for (int across = 1; across <= threads; ++across) {
+        if (threads % across != 0) continue;
+        const std::int64_t strips =
+            divide_up<std::int64_t>(count * divide_up<std::int64_t>(rows, tile_rows), threads / across);
+        const std::int64_t width =
+            divide_up<std::int64_t>(divide_up<std::int64_t>(columns, tile_columns<T>), across) * tile_columns<T>;
+        const std::int64_t products = divide_up(strips, divide_up<std::int64_t>(rows, tile_rows));
+        // A thread reads its own part of both operands, and `b` is the dearer one.
+        const double cost = static_cast<double>(strips * tile_rows) * static_cast<double>(width + 2) +
+                            4 * static_cast<double>(products * width);
+        if (across == 1 || cost < least) best = across, least = cost;
+    }
+    return best;
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI

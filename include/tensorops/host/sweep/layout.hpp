@@ -1,0 +1,165 @@
+// How the host lays a stage's loops onto tiles, and how each sweep reaches each operand.
+//
+// A sweep runs over a tile of rows and columns, with SIMD along the columns. It only ever sees contiguous rows: an
+// operand that is strided or irregular is staged through a buffer in L1. So one loop body serves every layout.
+#pragma once
+
+#include <tensorops/execute/instructions.hpp>
+#include <tensorops/execute/stage_access.hpp>
+#include <tensorops/host/sweep/copy.hpp>
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
+enum class reach_by : std::uint8_t {
+    splat,     // one element per row
+    direct,    // contiguous
+    loose,     // contiguous or not, depending on the call
+    irregular, // located row by row
+};
+
+constexpr reach_by reach_of(const operand_data& operand, int column) {
+    if (operand.is == operand_data::tag::number || operand.lines != 0 || operand.choice.value != 0)
+        return reach_by::irregular;
+    if ((operand.unit >> column & 1) != 0) return reach_by::direct;
+    return (operand.moves >> column & 1) == 0 && operand.is == operand_data::tag::load ? reach_by::splat
+                                                                                       : reach_by::loose;
+}
+
+/// How a call treats the caches.
+struct traffic {
+    bool prefetches = false;
+    bool streams = false;
+};
+
+/// The most rows in a tile that has an irregular operand, or whose rows are reduced.
+inline constexpr int max_tile_rows = 128;
+
+template <class Stage>
+struct host_layout {
+    static constexpr loop_data loops = Stage::loops;
+    static constexpr bool reduces_rows = loops.reduced != 0 && !loops.along_kept;
+    static constexpr bool reduces_columns = loops.reduced != 0 && loops.along_kept;
+    /// The loops of an element sweep. `row` is -1 where there is none.
+    static constexpr int column = reduces_rows ? Stage::rank - 1 : loops.kept - 1;
+    static constexpr int row = reduces_rows ? loops.kept - 1 : reduces_columns ? Stage::rank - 1 : loops.kept - 2;
+
+    // Two loads, as in a sum of two tensors, are worth keeping. One load and one op are not.
+    using swept = detail::swept<Stage, sweep_policy{3, column, row}>;
+
+    static constexpr int element_sweeps = [] {
+        int count = 0;
+        for (const sweep_data& s : swept::sweeps::all()) count += s.over_elements ? 1 : 0;
+        return count;
+    }();
+    static constexpr bool rereads = element_sweeps > 1;
+
+    static constexpr bool has_short_rows = 4 * simd_lanes > Stage::dims::at[column].min;
+
+    static constexpr bool is_costly = [] {
+        bool any = false;
+        for (const step_data& step : Stage::steps::all())
+            any = any || (step.does == action::apply && !step.cheap && (step.moves >> column & 1) != 0);
+        return any;
+    }();
+
+    /// The work on one element, in eighths of what `threads_for` counts as one.
+    static constexpr std::int64_t effort = [] {
+        std::int64_t count = 0;
+        for (const sweep_data& s : swept::sweeps::all()) count += s.over_elements ? s.instructions : 0;
+        return count + (is_costly ? 8 : 0);
+    }();
+    static constexpr std::int64_t work_of(std::int64_t elements, bool staged) {
+        return saturating_multiply(elements, effort + (staged ? 4 : 0)) / 8;
+    }
+
+    /// Whether rows may be short, and share an operand that keeps them from being run as one.
+    static constexpr bool can_lengthen_rows = [] {
+        bool shares = false;
+        for (const operand_data& operand : Stage::operands::all()) {
+            if (reach_of(operand, column) == reach_by::irregular) return false;
+            shares = shares ||
+                     (row >= 0 && (operand.moves >> column & 1) != 0 && (operand.moves >> larger(row, 0) & 1) == 0);
+        }
+        return shares && has_short_rows && loops.reduced == 0 && loops.kernel < 0;
+    }();
+
+    /// An input that is as large as the tiles, and read along their rows.
+    static constexpr bool is_bulk(const operand_data& operand) {
+        const reach_by reach = reach_of(operand, column);
+        return operand.is == operand_data::tag::load && (reach == reach_by::direct || reach == reach_by::loose) &&
+               (row < 0 || (operand.moves >> larger(row, 0) & 1) != 0 || Stage::dims::at[larger(row, 0)].max == 1);
+    }
+    static constexpr bool is_bulk_store(const operand_data& operand) {
+        return operand.is == operand_data::tag::store && (loops.reduced == 0 || operand.moves >> loops.kept != 0);
+    }
+    /// The bytes that are read and written for each element of the loops.
+    static constexpr std::int64_t element_bytes = [] {
+        std::int64_t bytes = 0;
+        for (const operand_data& operand : Stage::operands::all())
+            if (is_bulk(operand) || is_bulk_store(operand)) bytes += size_of(operand.type);
+        return larger<std::int64_t>(bytes, 1);
+    }();
+    static constexpr std::int64_t most_elements = [] {
+        std::int64_t product = 1;
+        for (int k = 0; k < Stage::rank; ++k) product = saturating_multiply(product, Stage::dims::at[k].max);
+        return product;
+    }();
+
+    static constexpr bool is_static = [] {
+        bool all = true;
+        for (int k = 0; k < Stage::rank; ++k) all = all && Stage::dims::at[k].is_static();
+        return all;
+    }();
+
+    /// Past L2, inputs are prefetched. Past the last-level cache, stores bypass the caches.
+    static constexpr std::int64_t prefetch_bytes = 4 << 20;
+    static constexpr std::int64_t stream_bytes = 24 << 20;
+    static constexpr bool can_exceed(std::int64_t bytes) { return most_elements > bytes / element_bytes; }
+    static constexpr traffic traffic_of(std::int64_t elements) {
+        return {elements > prefetch_bytes / element_bytes, elements > stream_bytes / element_bytes};
+    }
+
+    static constexpr int staged_bytes = [] {
+        int bytes = 0;
+        for (const operand_data& operand : Stage::operands::all())
+            if (reach_of(operand, column) >= reach_by::loose ||
+                reach_of(operand, loops.kept - 1) == reach_by::irregular)
+                bytes += size_of(operand.type);
+        return bytes;
+    }();
+    /// The most elements in a tile that stages anything.
+    static constexpr int capacity = staged_bytes <= 12 ? 4096 : larger(4096 * 12 / staged_bytes / 128 * 128, 128);
+
+    /// Sweeps address the operands, then the cells, then the reductions' totals.
+    static constexpr int first_cell = Stage::operands::size;
+    static constexpr int first_total = first_cell + swept::cells::size;
+    static constexpr int entries = first_total + swept::reductions::size;
+};
+
+/// A pointer to a tile's first row and the bytes between rows; for an irregular operand, to a table of row pointers.
+struct tile_entry {
+    char* data;
+    std::int64_t pitch;
+};
+
+/// What a tile is, besides its entries.
+struct tile_frame {
+    std::int64_t rows, columns;
+    std::int64_t first_index;       // of the tile among the elements that are reduced; when finishing, their count
+    traffic use;                    // a sweep may stream only whole cache lines
+    std::int64_t block_rows = rows; // from a row to the same row of the next tile
+    std::int64_t first_column = 0;  // where a sweep that can stream starts each row
+};
+
+template <int Entries>
+struct tile : tile_frame {
+    tile_entry at[Entries];
+
+    TENSOROPS_INLINE tile(std::int64_t height, std::int64_t width, traffic with = {}, std::int64_t index = 0)
+        : tile_frame{height, width, index, with} {
+        // One at a time, or g++ calls memset.
+        for_each_index<Entries>([&]<int I>() __attribute__((always_inline)) { at[I].data = nullptr, at[I].pitch = 0; });
+    }
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -1,0 +1,271 @@
+// Points a tile at its operands, staging those that are not contiguous, and runs a sweep on it.
+#pragma once
+
+#include <tensorops/host/sweep/copy.hpp>
+#include <tensorops/host/sweep/index_map.hpp>
+#include <tensorops/host/sweep/short_rows.hpp>
+#include <tensorops/host/sweep/sweep.hpp>
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
+/// An index along each of a stage's loops.
+template <class Stage>
+struct loop_index {
+    std::int64_t at[Stage::rank]{};
+
+    /// Sets loops `First` up to `Last` from a position counted through them in row-major order.
+    template <int First, int Last>
+    TENSOROPS_INLINE void unflatten([[maybe_unused]] const typename Stage::binding& b,
+                                    [[maybe_unused]] std::int64_t flat) {
+        for (int k = Last - 1; k > First; --k) at[k] = flat % b.values[k], flat /= b.values[k];
+        if constexpr (First < Last) at[First] = flat;
+    }
+};
+
+template <class Stage, int Operand, int... Slot>
+TENSOROPS_INLINE auto chosen_elements(const typename Stage::binding& b, std::int64_t choice,
+                                      std::integer_sequence<int, Slot...> /*slots*/) {
+    constexpr operand_data operand = Stage::operands::at[Operand];
+    using T = element_of<operand.type>;
+    const T* found = nullptr;
+    [[maybe_unused]] const int each[] = {
+        0, (choice == Slot ? found = elements_of<Stage, operand.first_slot + Slot>(b), 0 : 0)...};
+    return found;
+}
+
+/// One row of an irregular operand: in place if it is one contiguous run, and otherwise assembled in `buffer`.
+template <class Stage, int Operand, int Column, class T>
+TENSOROPS_INLINE const T* irregular_row(const typename Stage::binding& b, loop_index<Stage> index, std::int64_t columns,
+                                        T* buffer) {
+    constexpr operand_data operand = Stage::operands::at[Operand];
+    for (std::int64_t c = 0; c < columns;) {
+        const segment s = locate<Stage, Operand, Column>(b, index.at, columns - c, lines_of<Stage, Operand>{});
+        T* out = buffer + c;
+        if constexpr (operand.is == operand_data::tag::number) {
+            // The buffer has a vector to spare, and a later segment or row overwrites what this one spills.
+            simd<T> x = lane_index<T>() * static_cast<T>(s.offset.step) + static_cast<T>(s.offset.value);
+            const simd<T> step = simd<T>(static_cast<T>(s.offset.step)) * T{simd_lanes};
+            for (std::int64_t i = 0; i < s.run; i += simd_lanes, x += step) store(out + i, x);
+        } else if (s.choice < 0) {
+            __builtin_memset(static_cast<void*>(out), 0, static_cast<std::size_t>(s.run) * sizeof(T));
+        } else {
+            const T* from =
+                chosen_elements<Stage, Operand>(b, s.choice, std::make_integer_sequence<int, operand.slots>{}) +
+                s.offset.value;
+            if (s.run == columns && (s.offset.step == 1 || columns == 1)) {
+                // Gathered rows are scattered, so start on their first lines before the sweep needs them.
+                for (std::size_t byte = 0;
+                     byte < smaller<std::size_t>(static_cast<std::size_t>(columns) * sizeof(T), 256); byte += 64)
+                    __builtin_prefetch(reinterpret_cast<const char*>(from) + byte);
+                return from;
+            }
+            if (s.run == 1)
+                *out = *from;
+            else if (s.offset.step == 1)
+                __builtin_memcpy(static_cast<void*>(out), from, static_cast<std::size_t>(s.run) * sizeof(T));
+            else
+                copy_plane<T>({out, 0, 1}, {from, 0, s.offset.step}, 1, s.run);
+        }
+        c += s.run, index.at[Column] += s.run;
+    }
+    return buffer;
+}
+
+/// Whether any operand of the element sweeps must be staged in this call, which limits the size of a tile.
+template <class Stage>
+TENSOROPS_INLINE bool stages_operands([[maybe_unused]] const typename Stage::binding& b) {
+    constexpr int column = host_layout<Stage>::column;
+    bool any = false;
+    for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+        constexpr operand_data operand = Stage::operands::at[I];
+        constexpr bool per_element = Stage::loops.reduced == 0 || operand.is != operand_data::tag::store ||
+                                     operand.moves >> Stage::loops.kept != 0;
+        if constexpr (reach_of(operand, column) == reach_by::irregular) any = true;
+        if constexpr (reach_of(operand, column) == reach_by::loose && per_element)
+            any |= b.values[operand.values + 1 + column] != 1 && b.values[column] != 1;
+    });
+    return any;
+}
+
+/// Runs a sweep on the tile of `t.rows` by `t.columns` at `index`. The caller has set the entries that are not
+/// operands.
+template <class Stage, int Number>
+class tile_runner {
+    using sweep_type = host_sweep<Stage, Number>;
+    static constexpr int column = sweep_type::column;
+    static constexpr int row = sweep_type::row;
+    static constexpr int capacity = host_layout<Stage>::capacity;
+
+    template <int Operand>
+    static constexpr reach_by reach =
+        sweep_type::uses(Operand) ? reach_of(Stage::operands::at[Operand], column) : reach_by::splat;
+
+    using tile_type = typename sweep_type::tile_type;
+    template <int Operand>
+    static constexpr bool is_store =
+        Stage::operands::at[Operand].is == operand_data::tag::store && sweep_type::uses(Operand);
+
+    template <int Operand, reach_by Reach = reach<Operand>>
+    struct staging {};
+    template <int Operand>
+    struct staging<Operand, reach_by::loose> {
+        alignas(64) element_of<Stage::operands::at[Operand].type> elements[capacity];
+    };
+    template <int Operand>
+    struct staging<Operand, reach_by::irregular> {
+        alignas(64) element_of<Stage::operands::at[Operand].type> elements[capacity + simd_lanes];
+        const char* rows[max_tile_rows];
+    };
+    template <class Numbers>
+    struct all_staging;
+    template <int... Operand>
+    struct all_staging<std::integer_sequence<int, Operand...>> : staging<Operand>... {};
+
+    template <int Operand>
+    static TENSOROPS_INLINE auto plane_of(const typename Stage::binding& b, const loop_index<Stage>& index) {
+        constexpr operand_data operand = Stage::operands::at[Operand];
+        const std::int64_t* strides = b.values + operand.values + 1;
+        std::int64_t offset = b.values[operand.values];
+        for (int k = 0; k < Stage::rank; ++k)
+            if ((operand.moves >> k & 1) != 0) offset += index.at[k] * strides[k];
+        return plane<element_of<operand.type>>{elements_of<Stage, operand.first_slot>(b) + offset,
+                                               row < 0 ? 0 : strides[row < 0 ? 0 : row], strides[column]};
+    }
+
+    template <int Operand>
+    static __attribute__((noinline)) void locate_rows(const typename Stage::binding& b, loop_index<Stage> index,
+                                                      std::int64_t rows, std::int64_t columns, staging<Operand>& held) {
+        constexpr unsigned moves = Stage::operands::at[Operand].moves;
+        if ((moves >> column & 1) == 0) columns = 1;
+        for (std::int64_t r = 0; r < rows; ++r, ++index.at[larger(row, 0)])
+            held.rows[r] = r != 0 && (moves >> larger(row, 0) & 1) == 0
+                               ? held.rows[0]
+                               : reinterpret_cast<const char*>(irregular_row<Stage, Operand, column>(
+                                     b, index, columns, held.elements + r * columns));
+    }
+
+    static constexpr bool only_copies =
+        Stage::steps::size == 2 && Stage::operands::size == 2 && Stage::loops.reduced == 0 &&
+        Stage::operands::at[0].is == operand_data::tag::load && reach<0> == reach_by::loose &&
+        Stage::operands::at[0].type == Stage::operands::at[1].type && Stage::operands::at[0].type != dtype::boolean;
+
+    template <class F>
+    static TENSOROPS_INLINE void for_each_store(F f) {
+        for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (is_store<I>) f.template operator()<I>();
+        });
+    }
+
+    /// Short rows that follow one another in every operand are run as one.
+    static TENSOROPS_INLINE void join_rows([[maybe_unused]] tile_type& t) {
+        if constexpr (row >= 0 && Stage::loops.reduced == 0) {
+            bool joins = true;
+            for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+                constexpr operand_data operand = Stage::operands::at[I];
+                if constexpr (sweep_type::uses(I))
+                    joins &= reach<I> != reach_by::irregular &&
+                             t.at[I].pitch == (reach<I> == reach_by::splat ? 0 : t.columns * size_of(operand.type));
+            });
+            if (joins) t.columns *= std::exchange(t.rows, 1);
+        }
+    }
+
+    template <int I>
+    static TENSOROPS_INLINE void point_at(tile_type& t, const auto& p) {
+        // The stride of a single row can be anything.
+        t.at[I] = {reinterpret_cast<char*>(p.data), wrapping_multiply_add(p.row_stride, sizeof *p.data, 0)};
+    }
+
+    /// The operands that the sweep uses, or only those that it stores to.
+    static constexpr auto entries_of(bool only_stores) {
+        frozen_list<sized_entry, Stage::operands::size + 1> all;
+        for (int i = 0; i < Stage::operands::size; ++i) {
+            const operand_data operand = Stage::operands::at[i];
+            if (sweep_type::uses(i) && (!only_stores || operand.is == operand_data::tag::store))
+                all.items[all.size++] = {i, reach_of(operand, column) == reach_by::splat ? 0 : size_of(operand.type)};
+        }
+        return all;
+    }
+
+    static TENSOROPS_INLINE void run_sweep(tile_type& t) {
+        static constexpr auto stores = entries_of(true);
+        [[maybe_unused]] const auto erased = [&] {
+            return streamed_tile{t, t.at, host_layout<Stage>::entries, stores, &sweep_type::run};
+        };
+        if constexpr (host_layout<Stage>::can_lengthen_rows) {
+            static constexpr auto operands = entries_of(false);
+            if (gains_from_lengthening(t.rows, t.columns) && run_lengthened(erased(), operands)) return;
+        }
+        if constexpr (sweep_type::can_stream)
+            if (t.use.streams) return erased().run();
+        sweep_type::run(t);
+    }
+
+public:
+    /// For a tile that is known to need neither staging nor streaming.
+    static TENSOROPS_INLINE void run_unstaged(const typename Stage::binding& b, tile_type& t) {
+        for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (sweep_type::uses(I)) point_at<I>(t, plane_of<I>(b, {}));
+#ifndef __clang__
+            // Knowing the size of a user's buffer, g++ would warn of the loops that are too long to run on it.
+            if constexpr (reach<I> != reach_by::splat) asm("" : "+r"(t.at[I].data));
+#endif
+        });
+        join_rows(t);
+        if constexpr (host_layout<Stage>::is_static || sweep_type::is_short)
+            sweep_type::run_here(t);
+        else
+            sweep_type::run(t);
+    }
+
+    static TENSOROPS_INLINE void run(const typename Stage::binding& b, const loop_index<Stage>& index, tile_type& t) {
+        all_staging<std::make_integer_sequence<int, Stage::operands::size>> buffers;
+        const std::int64_t rows = t.rows;
+        const std::int64_t columns = t.columns;
+        const bool prefetches = t.use.prefetches;
+        if constexpr (only_copies) {
+            // Where the rows are written in order anyway, a buffer between would gain nothing.
+            const auto to = plane_of<1>(b, index);
+            const auto from = plane_of<0>(b, index);
+            if (!t.use.streams && to.row_stride == columns && from.column_stride != 1)
+                return copy_plane(to, {from.data, from.row_stride, from.column_stride}, rows, columns, prefetches);
+        }
+        for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+            constexpr operand_data operand = Stage::operands::at[I];
+            [[maybe_unused]] staging<I>& held = buffers;
+            if constexpr (reach<I> == reach_by::irregular) {
+                locate_rows<I>(b, index, rows, columns, held);
+                t.at[I] = {reinterpret_cast<char*>(held.rows), sizeof held.rows[0]};
+            } else if constexpr ((sweep_type::uses(I) || sweep_type::prefetches(I)) &&
+                                 operand.is != operand_data::tag::produced) {
+                auto p = plane_of<I>(b, index);
+                if constexpr (reach<I> == reach_by::loose) {
+                    if (p.column_stride != 1 && columns != 1) {
+                        const bool repeats = p.row_stride == 0 && !is_store<I>;
+                        const decltype(p) dense{held.elements, repeats ? 0 : columns, 1};
+                        if constexpr (is_store<I>)
+                            t.use.streams = false;
+                        else
+                            copy_plane(dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : rows, columns,
+                                       prefetches);
+                        if (!repeats) t.use.prefetches = false;
+                        p = dense;
+                    }
+                }
+                point_at<I>(t, p);
+            }
+        });
+        join_rows(t);
+
+        run_sweep(t);
+        for_each_store([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (reach<I> == reach_by::loose) {
+                const auto p = plane_of<I>(b, index);
+                if (p.column_stride != 1 && columns != 1)
+                    copy_plane(p, {static_cast<staging<I>&>(buffers).elements, columns, 1}, rows, columns);
+            }
+        });
+    }
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI
