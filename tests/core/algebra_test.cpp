@@ -62,7 +62,7 @@ int first_wrong(std::uint64_t seed) {
     const auto values = to::detail::evaluate_all(table.symbols.added, facts.data());
     for (int i = 0; i < static_cast<int>(all.size()); ++i) {
         const to::extent& e = all[i].symbol;
-        if ((e.is_static() ? e.detail.symbol : values[to::detail::cell_of(e.detail.symbol)]) != all[i].number ||
+        if ((e.is_static() ? e.detail.symbol : values[to::detail::index_of(e.detail.symbol)]) != all[i].number ||
             !e.bounds().contains(all[i].number))
             return i;
     }

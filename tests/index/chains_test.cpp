@@ -1,7 +1,7 @@
 // Deep chains of movements at huge extents. Their index maps are interpreted at a few elements, so no memory is needed.
 #include <index/chain.hpp>
 #include <tensorops/execute/program.hpp>
-#include <tensorops/host/sweep/index_map.hpp>
+#include <tensorops/execute/ramp.hpp>
 
 #include <doctest/doctest.h>
 
@@ -22,10 +22,10 @@ public:
           stage_(stage_lowering(g_, s_, 0).freeze<capacity>()) {
         REQUIRE(s_.stages.size == 1);
         REQUIRE(stage_.needs() <= capacity);
-        const numbers lines = evaluate(stage_.lines, made.facts, {});
-        for (const reference& r : list_view<reference>(stage_.results)) values_.push_back(number(r, lines));
-        const auto cells = evaluate_all(g_.cells, made.facts.data());
-        for (const guard& each : g_.guards) REQUIRE_MESSAGE(cells[cell_of(each.holds)] != 0, each.format);
+        const numbers statements = evaluate(stage_.statements, made.facts, {});
+        for (const reference& r : list_view<reference>(stage_.results)) values_.push_back(number(r, statements));
+        const auto expressions = evaluate_all(g_.expressions, made.facts.data());
+        for (const guard& each : g_.guards) REQUIRE_MESSAGE(expressions[index_of(each.holds)] != 0, each.format);
     }
 
     numbers loops() const { return {values_.begin(), values_.begin() + stage_.loops.kept}; }
@@ -61,10 +61,10 @@ private:
     /// Moves `at` to the end of its run.
     origin end_of_run(const operand_data& operand, numbers& at) const {
         const std::size_t column = at.size() - 1;
-        ramp_arithmetic along{values_[column] - at[column]};
+        ramp_arithmetic<longest_run> along{{values_[column] - at[column]}};
         std::vector<ramp> found;
-        const auto get = [&](const reference& r) { return r.is_line ? found[r.value] : ramp(r.value); };
-        for (const line& l : lines_of(operand)) {
+        const auto get = [&](const reference& r) { return r.is_statement ? found[r.value] : ramp(r.value); };
+        for (const statement& l : statements_of(operand)) {
             ramp next(l.is == term::axis        ? at[l.a.value]
                       : l.is == term::parameter ? values_[l.a.value]
                                                 : 0,
@@ -75,18 +75,18 @@ private:
             });
             found.push_back(next);
         }
-        const std::int64_t steps = get(operand.choice).step != 0 ? 0 : along.run - 1;
+        const std::int64_t steps = get(operand.choice).step != 0 ? 0 : along.columns - 1;
         at[column] += steps;
         const ramp rest = get(operand.offset);
         return origin_in(operand, get(operand.choice).value, wrapping_multiply_add(rest.step, steps, rest.value), at);
     }
 
-    static std::int64_t number(const reference& r, const numbers& lines) {
-        return r.is_line ? lines[r.value] : r.value;
+    static std::int64_t number(const reference& r, const numbers& statements) {
+        return r.is_statement ? statements[r.value] : r.value;
     }
-    static numbers evaluate(list_view<line> lines, const numbers& given, const numbers& at) {
+    static numbers evaluate(list_view<statement> statements, const numbers& given, const numbers& at) {
         numbers found;
-        for (const line& l : lines) {
+        for (const statement& l : statements) {
             if (l.is == term::fact || l.is == term::parameter || l.is == term::axis)
                 found.push_back((l.is == term::axis ? at : given)[l.a.value]);
             else
@@ -94,22 +94,22 @@ private:
         }
         return found;
     }
-    list_view<line> lines_of(const operand_data& operand) const {
-        return list_view<line>(stage_.index_lines)[range{operand.first_line, operand.lines}];
+    list_view<statement> statements_of(const operand_data& operand) const {
+        return list_view<statement>(stage_.index_statements)[range{operand.first_statement, operand.statements}];
     }
 
     origin locate(int which, const numbers& at) const {
         const operand_data& operand = stage_.operands.items[which];
-        const numbers lines = evaluate(lines_of(operand), values_, at);
-        return origin_in(operand, number(operand.choice, lines), number(operand.offset, lines), at);
+        const numbers statements = evaluate(statements_of(operand), values_, at);
+        return origin_in(operand, number(operand.choice, statements), number(operand.offset, statements), at);
     }
     origin origin_in(const operand_data& operand, std::int64_t choice, std::int64_t offset, const numbers& at) const {
         if (choice < 0) return {};
         offset = wrapping_multiply_add(values_[operand.values], 1, offset);
         for (std::size_t k = 0; k < at.size(); ++k)
             offset = wrapping_multiply_add(at[k], values_[operand.values + 1 + k], offset);
-        if (operand.slots == 0) return {-1, offset};
-        return {s_.buffers[stage_.buffers.items[operand.first_slot + choice]].index, offset};
+        if (operand.ports == 0) return {-1, offset};
+        return {s_.buffers[stage_.buffers.items[operand.first_port + choice]].index, offset};
     }
 
     graph_view g_;

@@ -21,15 +21,15 @@ namespace detail::inline TENSOROPS_ABI {
 template <class Executor>
 struct meter;
 
-/// The highest rate of `pass(n)`, which does n times `amount`. It raises n until a clock can time it.
-template <class Executor, class Pass>
-double best_rate(const Executor& executor, double amount, const Pass& pass) {
+/// The highest rate of `trial(n)`, which does n times `amount`. It raises n until a clock can time it.
+template <class Executor, class Trial>
+double best_rate(const Executor& executor, double amount, const Trial& trial) {
     constexpr double long_enough = 2e-3;
     std::int64_t repeats = 1;
     double best = 0;
-    // A slow first pass, or one that was interrupted, must not make n look large enough.
+    // A slow first trial, or one that was interrupted, must not make n look large enough.
     for (int trials = 0; trials < 7;) {
-        const double seconds = meter<Executor>::seconds(executor, [&] { pass(repeats); });
+        const double seconds = meter<Executor>::seconds(executor, [&] { trial(repeats); });
         if (seconds < long_enough)
             repeats *= 2, trials = 0;
         else

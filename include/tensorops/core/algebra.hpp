@@ -5,27 +5,27 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-/// Heads of the hash chains through a list of cells.
-struct cell_buckets {
-    int last[256]{}; // a cell's index plus one
+/// Heads of the hash chains through a list of expressions.
+struct expression_buckets {
+    chain_head last[256]{};
 };
 
 /// A table of expressions. It can extend a frozen one without copying it. Every operation folds constants without
 /// touching the table.
 ///
 /// Only arithmetic on two constants saturates. Where multiplying out would overflow a coefficient, the operands stay
-/// whole, as groups, so every symbol is exactly the integer that it was made as.
+/// whole, in brackets, so every symbol is exactly the integer that it was made as.
 class algebra {
 public:
     constexpr algebra() = default;
-    constexpr algebra(list_view<cell> frozen, const cell_buckets& heads) : base(frozen), buckets(heads) {}
+    constexpr algebra(list_view<expression> frozen, const expression_buckets& heads) : base(frozen), buckets(heads) {}
 
-    list_view<cell> base;
-    list<cell> added;
-    cell_buckets buckets;
+    list_view<expression> base;
+    list<expression> added;
+    expression_buckets buckets;
 
     constexpr int size() const { return base.size + added.size; }
-    constexpr cell operator[](symbol s) const { return at(s); }
+    constexpr expression operator[](symbol s) const { return at(s); }
     constexpr dim bounds(symbol s) const { return is_constant(s) ? dim{s} : dim{at(s).min, at(s).max}; }
     constexpr unsigned axes(symbol s) const { return is_constant(s) ? 0 : at(s).axes; }
     constexpr bool is(symbol s, term kind) const { return !is_constant(s) && at(s).is == kind; }
@@ -43,7 +43,7 @@ public:
         if (is_constant(p) && is_constant(q)) return saturating_add(p, q);
         overflowed_ = false;
         const symbol expanded = sum_of(p, q);
-        return overflowed_ ? sum_of(group(p), group(q)) : expanded;
+        return overflowed_ ? sum_of(bracket(p), bracket(q)) : expanded;
     }
     constexpr symbol subtract(symbol p, symbol q) { return p == q ? 0 : add(p, multiply(q, -1)); }
 
@@ -53,22 +53,22 @@ public:
         if (is_constant(p) && is_constant(q)) return saturating_multiply(p, q);
         overflowed_ = false;
         const symbol expanded = product_of(p, q);
-        return overflowed_ ? product_of(group(p), group(q)) : expanded;
+        return overflowed_ ? product_of(bracket(p), bracket(q)) : expanded;
     }
 
     /// `p` as one atom.
-    constexpr symbol group(symbol p) { return is(p, term::sum) ? atom(term::group, p, 0, 0, bounds(p)) : p; }
+    constexpr symbol bracket(symbol p) { return is(p, term::sum) ? atom(term::bracket, p, 0, 0, bounds(p)) : p; }
 
     /// Cancels what divides exactly, so the result is unspecified where a symbolic `q` turns out to be 0.
     constexpr symbol divide(symbol p, symbol q) {
         if (q == 1 || p == 0) return p;
         if (q == 0 || (is_constant(p) && is_constant(q))) return saturated(evaluate_term(term::quotient, p, q, 0));
         if (p == q) return 1;
-        const cell divisor = is_constant(q) ? cell{term::sum, 1, 0, q} : leading(q);
+        const expression divisor = is_constant(q) ? expression{term::sum, 1, 0, q} : leading(q);
         symbol exact = 0;
         symbol rest = p;
         for (symbol s = p; divisor.b == 0 && s != 0;) {
-            const cell x = is_constant(s) ? cell{term::sum, 1, 0, s} : leading(s);
+            const expression x = is_constant(s) ? expression{term::sum, 1, 0, s} : leading(s);
             if (const symbol factor = x.c % divisor.c == 0 ? cancel(x.a, divisor.a) : 0; factor != 0) {
                 exact = add(exact, multiply(factor, x.c / divisor.c));
                 rest = subtract(rest, multiply(x.a, x.c));
@@ -118,8 +118,8 @@ public:
         if (p == 1 || is_constant(q)) return q;
         if (!bounds(p).contains(1)) return p;
         if (!bounds(q).contains(1)) return q;
-        const cell x = chain(p, term::broadcast);
-        const cell y = chain(q, term::broadcast);
+        const expression x = chain(p, term::broadcast);
+        const expression y = chain(q, term::broadcast);
         if (x.a < y.a) return broadcast(q, p);
         const symbol rest = broadcast(x.b, x.a == y.a ? y.b : q);
         return rest == 1 ? x.a : atom(term::broadcast, x.a, rest, 0, hull(x.a, rest));
@@ -135,12 +135,12 @@ public:
         return intern({kind, a, b, c, range.min, range.max, axes(a) | axes(b) | axes(c) | more_axes});
     }
 
-    /// The cell `x` with new operands, simplified.
-    constexpr symbol rebuild(const cell& x, symbol a, symbol b, symbol c) {
+    /// The expression `x` with new operands, simplified.
+    constexpr symbol rebuild(const expression& x, symbol a, symbol b, symbol c) {
         switch (x.is) {
         case term::sum: return add(multiply(a, c), b);
         case term::product: return multiply(a, b);
-        case term::group: return group(a);
+        case term::bracket: return bracket(a);
         case term::quotient: return divide(a, b);
         case term::minimum: return minimum(a, b);
         case term::maximum: return maximum(a, b);
@@ -156,7 +156,7 @@ public:
     template <class LookUp>
     constexpr symbol substitute(symbol s, const box& coordinates, LookUp& look_up) {
         if (axes(s) == 0) return s;
-        const cell x = at(s);
+        const expression x = at(s);
         if (x.is == term::axis) return coordinates.at[x.a];
         if (x.is == term::lookup) {
             box where;
@@ -170,7 +170,8 @@ public:
     }
 
     /// The coordinates that a movement reads at, `from`, where it is itself read at `coordinates`. Each movement in a
-    /// chain multiplies the terms of the one before, so a long coordinate that strides cannot describe is grouped.
+    /// chain multiplies the terms of the one before, so a long coordinate that strides cannot describe is put in
+    /// brackets.
     template <class LookUp>
     constexpr box compose(box from, const box& coordinates, LookUp& look_up) {
         for (int k = 0; k < from.rank; ++k) {
@@ -179,19 +180,21 @@ public:
             bool is_linear = true;
             for (symbol p = from.at[k]; !is_constant(p); p = leading(p).b, ++terms)
                 is_linear = is_linear && is_linear_term(leading(p).a);
-            if (terms > most_terms && (!is_linear || axes(from.at[k]) == 0)) from.at[k] = group(from.at[k]);
+            if (terms > most_terms && (!is_linear || axes(from.at[k]) == 0)) from.at[k] = bracket(from.at[k]);
         }
         return from;
     }
 
     /// A polynomial as its first term and the rest: a * c + b.
-    constexpr cell leading(symbol p) const { return at(p).is == term::sum ? at(p) : cell{term::sum, p, 0, 1}; }
+    constexpr expression leading(symbol p) const {
+        return at(p).is == term::sum ? at(p) : expression{term::sum, p, 0, 1};
+    }
 
     /// The product `m` without the factors of `divisor`, or 0 if it lacks one.
     constexpr symbol cancel(symbol m, symbol divisor) {
         if (divisor == 1 || m == 1) return divisor == 1 ? m : 0;
-        const cell x = chain(m, term::product);
-        const cell y = chain(divisor, term::product);
+        const expression x = chain(m, term::product);
+        const expression y = chain(divisor, term::product);
         if (x.a <= y.a) return x.a == y.a ? cancel(x.b, y.b) : 0;
         const symbol rest = cancel(x.b, divisor);
         return rest == 0 ? 0 : join(x.a, rest);
@@ -212,18 +215,18 @@ private:
         if (p == 0 || q == 0) return p == 0 ? q : p;
         if (is_constant(p) && is_constant(q)) return noting_overflow(saturating_add(p, q));
         if (is_constant(p) || (!is_constant(q) && leading(p).a < leading(q).a)) return sum_of(q, p);
-        const cell x = leading(p);
+        const expression x = leading(p);
         if (is_constant(q) || leading(q).a != x.a) return link(x.a, x.c, sum_of(x.b, q));
-        const cell y = leading(q);
+        const expression y = leading(q);
         return link(x.a, noting_overflow(saturating_add(x.c, y.c)), sum_of(x.b, y.b));
     }
     constexpr symbol product_of(symbol p, symbol q) {
         if (p == 0 || q == 0) return 0;
         if (p == 1 || q == 1) return p == 1 ? q : p;
         if (is_constant(p)) return is_constant(q) ? noting_overflow(saturating_multiply(p, q)) : product_of(q, p);
-        const cell x = leading(p);
+        const expression x = leading(p);
         if (is_constant(q)) return link(x.a, noting_overflow(saturating_multiply(x.c, q)), product_of(x.b, q));
-        const cell y = leading(q);
+        const expression y = leading(q);
         const symbol first = link(join(x.a, y.a), noting_overflow(saturating_multiply(x.c, y.c)), 0);
         return sum_of(sum_of(first, product_of(link(x.a, x.c, 0), y.b)), product_of(x.b, q));
     }
@@ -236,10 +239,10 @@ private:
         return true;
     }
 
-    constexpr const cell& at(symbol s) const {
+    constexpr const expression& at(symbol s) const {
         return s - INT64_MIN < base.size ? base.items[s - INT64_MIN] : added.items[s - INT64_MIN - base.size];
     }
-    constexpr cell chain(symbol s, term kind) const { return at(s).is == kind ? at(s) : cell{kind, s, 1}; }
+    constexpr expression chain(symbol s, term kind) const { return at(s).is == kind ? at(s) : expression{kind, s, 1}; }
     constexpr dim hull(symbol p, symbol q) const {
         return {smaller(bounds(p).min, bounds(q).min), larger(bounds(p).max, bounds(q).max)};
     }
@@ -269,8 +272,8 @@ private:
     }
     constexpr symbol join(symbol m, symbol n) {
         if (m == 1 || n == 1) return m == 1 ? n : m;
-        const cell x = chain(m, term::product);
-        const cell y = chain(n, term::product);
+        const expression x = chain(m, term::product);
+        const expression y = chain(n, term::product);
         if (x.a < y.a) return join(n, m);
         if (x.a == y.a && bounds(x.a) == dim{0, 1}) return join(x.b, n);
         const symbol rest = join(x.b, n);
@@ -293,22 +296,22 @@ private:
     }
     constexpr symbol find(term kind, symbol a, symbol b, symbol c) const {
         for (int i = buckets.last[bucket(kind, a, b, c)] - 1; i >= 0;) {
-            const cell& x = i < base.size ? base.items[i] : added.items[i - base.size];
-            if (x.a == a && x.b == b && x.c == c && x.is == kind) return symbol_of_cell(i);
+            const expression& x = i < base.size ? base.items[i] : added.items[i - base.size];
+            if (x.a == a && x.b == b && x.c == c && x.is == kind) return symbol_at(i);
             i = x.next;
         }
         return 0;
     }
-    constexpr symbol intern(cell x) {
+    constexpr symbol intern(expression x) {
         if (x.min == x.max) {
             if (x.is == term::fact || !is_limit(x.min)) return x.min;
             x.min == INT64_MAX ? --x.min : ++x.max;
         }
         if (const symbol known = find(x.is, x.a, x.b, x.c); known != 0) return known;
-        int& head = buckets.last[bucket(x.is, x.a, x.b, x.c)];
+        chain_head& head = buckets.last[bucket(x.is, x.a, x.b, x.c)];
         x.next = head - 1;
         head = base.size + added.add(x) + 1;
-        return symbol_of_cell(head - 1);
+        return symbol_at(head - 1);
     }
 };
 

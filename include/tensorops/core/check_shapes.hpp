@@ -191,7 +191,7 @@ private:
     /// Whether `capped` is the smaller of `whole` and a constant above 1.
     static constexpr bool is_capped(const extent& capped, const extent& whole) {
         if (capped.detail.table == nullptr || whole.detail.table == nullptr) return false;
-        const detail::cell x = capped.detail.table->symbols[capped.detail.symbol];
+        const detail::expression x = capped.detail.table->symbols[capped.detail.symbol];
         return x.is == detail::term::minimum &&
                ((x.a == whole.detail.symbol && x.b > 1) || (x.b == whole.detail.symbol && x.a > 1));
     }
@@ -205,10 +205,10 @@ private:
     constexpr void record(detail::guard g) const {
         detail::rule_log* log = in_.detail.log;
         if (!detail::is_constant(g.holds)) {
-            while (log->guarded.size <= detail::cell_of(g.holds)) log->guarded.add(false);
+            while (log->guarded.size <= detail::index_of(g.holds)) log->guarded.add(false);
             g.inputs = log->inputs;
-            if (!log->guarded[detail::cell_of(g.holds)]) log->guards.add(g);
-            log->guarded[detail::cell_of(g.holds)] = true;
+            if (!log->guarded[detail::index_of(g.holds)]) log->guards.add(g);
+            log->guarded[detail::index_of(g.holds)] = true;
         } else if (g.holds == 0 && ok()) {
             detail::message text;
             detail::write_refusal(

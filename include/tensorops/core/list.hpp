@@ -78,13 +78,17 @@ constexpr std::uint64_t mix(std::uint64_t seed, std::int64_t word) {
     return ((seed >> 29 | seed << 35) ^ static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15U;
 }
 
+/// The latest item of a hash chain, plus one. So a table of them starts empty at no cost.
+using chain_head = int;
+
 /// Consecutive items of some list.
 struct range {
     int first = 0;
     int count = 0;
 };
 
-/// A growing array.
+/// A growing array. Code that runs for every node of a function reads `.items[i]` in place of `[i]`, here and in the
+/// views below: compilers limit the steps of a constant evaluation, and each call costs several.
 template <class T>
 class list {
 public:

@@ -33,7 +33,7 @@ struct index_rule {
 struct rule_log : symbol_table {
     list<guard> guards;
     list<index_rule> index_rules;
-    list<bool> guarded; // by cell
+    list<bool> guarded; // by expression
     range inputs;       // of the op being applied
 };
 

@@ -10,8 +10,8 @@ using symbol = std::int64_t;
 
 inline constexpr std::int64_t lowest_constant = INT64_MIN + (1 << 24);
 constexpr bool is_constant(symbol s) { return s >= lowest_constant; }
-constexpr symbol symbol_of_cell(int index) { return INT64_MIN + index; }
-constexpr int cell_of(symbol s) { return static_cast<int>(s - INT64_MIN); }
+constexpr symbol symbol_at(int index) { return INT64_MIN + index; }
+constexpr int index_of(symbol s) { return static_cast<int>(s - INT64_MIN); }
 constexpr symbol saturated(std::int64_t n) { return n < lowest_constant ? lowest_constant : n; }
 
 enum class term : std::uint8_t {
@@ -19,8 +19,8 @@ enum class term : std::uint8_t {
     axis,             // the index along loop axis a, whose extent is b
     sum,              // a * c + b, where a is a product or an atom and c is a constant
     product,          // a * b, where a is an atom
-    group,            // a, which the algebra treats as an atom
-    wrapping_sum,     // as `sum`, but modulo 2^64; only in lines
+    bracket,          // a, which the algebra treats as an atom
+    wrapping_sum,     // as `sum`, but modulo 2^64; only in statements
     wrapping_product, // likewise
     quotient,         // a / b, truncated; 0 where b is 0
     minimum,          // the smaller of a and b
@@ -36,12 +36,12 @@ enum class term : std::uint8_t {
 };
 
 /// One interned expression.
-struct cell {
+struct expression {
     term is = term::fact;
     symbol a = 0, b = 0, c = 0;
     std::int64_t min = 0, max = 0;
     unsigned axes = 0; // the loop axes that it depends on, and `reads_memory`
-    int next = -1;     // the previous cell with the same hash
+    int next = -1;     // the previous expression with the same hash
 };
 
 inline constexpr unsigned reads_memory = 1U << 31;
@@ -73,7 +73,7 @@ constexpr std::int64_t evaluate_term(term is, std::int64_t a, std::int64_t b, st
     switch (is) {
     case term::sum: return saturating_add(saturating_multiply(a, c), b);
     case term::product: return saturating_multiply(a, b);
-    case term::group: return a;
+    case term::bracket: return a;
     case term::wrapping_sum: return wrapping_multiply_add(a, c, b);
     case term::wrapping_product: return wrapping_multiply_add(a, b, 0);
     case term::quotient: return b == 0 || b == -1 ? wrapping_multiply_add(a, b, 0) : a / b;

@@ -32,7 +32,7 @@ constexpr message check_memory(const graph_view& g, const schedule_view& s, memo
     int number = 0;
     for (const located each : inputs) {
         for (int i = 0; i < each.count; ++i, ++number) {
-            const bool is_read = s.reads[number].stage != INT32_MAX;
+            const bool is_read = s.reads[number].happens();
             if (is_read && each.lives_in == memory::none)
                 return m << "@outline: argument " << number << " has no data, but the function reads its elements";
             if (g.arguments[number].decides_shape && each.lives_in == memory::device)

@@ -10,8 +10,8 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Says which guard fails, and with what numbers.
 [[noreturn]] TENSOROPS_COLD inline void throw_for_guard(const graph_view& g, const std::int64_t* facts) {
-    const list<std::int64_t> values = evaluate_all(g.cells, facts);
-    auto number = [&](symbol s) { return is_constant(s) ? s : values[cell_of(s)]; };
+    const list<std::int64_t> values = evaluate_all(g.expressions, facts);
+    auto number = [&](symbol s) { return is_constant(s) ? s : values[index_of(s)]; };
     const guard* failed = g.guards.begin();
     while (number(failed->holds) != 0) ++failed;
     message out;
@@ -48,7 +48,7 @@ struct call {
     static constexpr int fact_count = result_strides(Traced::graph, output_count) + 1;
 
     std::int64_t facts[fact_count];
-    slot inputs[input_count + 1];
+    port inputs[input_count + 1];
     void* outputs[output_count];
 
     // These go one member at a time. For the whole, g++ calls memset or memcpy, and then keeps it all in memory.
@@ -109,17 +109,17 @@ struct call {
     template <class Lowered>
     TENSOROPS_INLINE constexpr typename Lowered::type::binding bind(void* workspace) const {
         return bind<Lowered>(workspace, std::make_integer_sequence<int, Lowered::type::loops.values>{},
-                             std::make_integer_sequence<int, Lowered::type::slots::size>{});
+                             std::make_integer_sequence<int, Lowered::type::ports::size>{});
     }
 
 private:
     struct shape_rules {
-        static constexpr list_view<cell> cells() { return Traced::graph.cells; }
+        static constexpr list_view<expression> expressions() { return Traced::graph.expressions; }
         template <class Add>
         static constexpr void collect(Add add) {
             const graph_view& g = Traced::graph;
             for (const guard& each : g.guards) add(each.holds);
-            for (const int id : g.results) {
+            for (const node_id id : g.results) {
                 const box extents = g.boxes[g.nodes[id].extents];
                 for (int k = 0; k < extents.rank; ++k) add(extents.at[k]);
             }
@@ -127,7 +127,7 @@ private:
     };
     template <class Scheduled>
     struct schedule_rules {
-        static constexpr list_view<cell> cells() { return Scheduled::schedule.cells; }
+        static constexpr list_view<expression> expressions() { return Scheduled::schedule.expressions; }
         template <class Add>
         static constexpr void collect(Add add) {
             add(Scheduled::schedule.assumption), add(Scheduled::schedule.workspace_bytes);
@@ -197,27 +197,27 @@ private:
     }
 
     template <place Is, int Index>
-    TENSOROPS_INLINE constexpr slot slot_for([[maybe_unused]] void* workspace,
+    TENSOROPS_INLINE constexpr port port_for([[maybe_unused]] void* workspace,
                                              [[maybe_unused]] std::int64_t offset) const {
         if constexpr (Is == place::argument)
-            return slot{inputs[Index].pointer};
+            return port{inputs[Index].pointer};
         else if constexpr (Is == place::output)
-            return slot{outputs[Index]};
+            return port{outputs[Index]};
         else
-            return slot{Is == place::workspace && workspace != nullptr ? static_cast<char*>(workspace) + offset
+            return port{Is == place::workspace && workspace != nullptr ? static_cast<char*>(workspace) + offset
                                                                        : nullptr};
     }
 
-    template <class Lowered, int... Value, int... Slot>
+    template <class Lowered, int... Value, int... Port>
     TENSOROPS_INLINE constexpr typename Lowered::type::binding
     bind(void* workspace, std::integer_sequence<int, Value...> /*values*/,
-         std::integer_sequence<int, Slot...> /*slots*/) const {
+         std::integer_sequence<int, Port...> /*ports*/) const {
         constexpr int count = sizeof...(Value);
         std::int64_t found[Lowered::setup::size];
         Lowered::setup::evaluate(facts, found);
         return {
             {found[Value]...},
-            {slot_for<Lowered::buffer_in(Slot).is, Lowered::buffer_in(Slot).index>(workspace, found[count + Slot])...}};
+            {port_for<Lowered::buffer_in(Port).is, Lowered::buffer_in(Port).index>(workspace, found[count + Port])...}};
     }
 };
 

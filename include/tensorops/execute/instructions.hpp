@@ -191,7 +191,7 @@ struct long_code {
 /// Sweep number `Number` of a swept stage.
 ///
 /// A machine derives from `machine_base` and has these members, where each array holds one entry per unrolled copy:
-/// `load<Operand, Width>(array)`, `restore<Cell, Width>(array)`, `store<Operand>(array)`, `save<Cell>(array)`,
+/// `load<Operand, Width>(array)`, `restore<Spill, Width>(array)`, `store<Operand>(array)`, `save<Spill>(array)`,
 /// `accumulate<Reduction>(array)` and `finish<Reduction>(copy)`.
 template <class Swept, int Number>
 struct sweep {

@@ -110,7 +110,7 @@ private:
     static constexpr bool has_region =
         I >= call_type::input_count ||
         (traced::graph.arguments[I].is != layout::number && traced::graph.arguments[I].is != layout::outline &&
-         Scheduled::schedule.reads[I].stage != INT32_MAX);
+         Scheduled::schedule.reads[I].happens());
 
     template <int I>
     static TENSOROPS_INLINE region region_of([[maybe_unused]] const call_type& c) {

@@ -167,7 +167,7 @@ constexpr int end_of_arguments(const graph_view& g) {
 
 constexpr dim result_bounds(const graph_view& g, int result, int axis) {
     const symbol s = g.boxes[g.nodes[g.results[result]].extents].at[axis];
-    return is_constant(s) ? dim{s} : loosened({g.cells[cell_of(s)].min, g.cells[cell_of(s)].max});
+    return is_constant(s) ? dim{s} : loosened({g.expressions[index_of(s)].min, g.expressions[index_of(s)].max});
 }
 constexpr int result_rank(const graph_view& g, int result) { return g.boxes[g.nodes[g.results[result]].extents].rank; }
 

@@ -1,4 +1,4 @@
-// Reads a binding: the addresses of slots, whole inputs as views, and the index lines of operands.
+// Reads a binding: the addresses of ports, whole inputs as views, and the index statements of operands.
 #pragma once
 
 #include <tensorops/core/view.hpp>
@@ -13,20 +13,20 @@ TENSOROPS_HOST_DEVICE const T* literal_elements(table<std::int64_t, Words...> /*
     return elements;
 }
 
-/// The first element of a slot. For a number it points into the binding.
-template <class Stage, int Slot>
+/// The first element of a port. For a number it points into the binding.
+template <class Stage, int Port>
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto* elements_of([[maybe_unused]] const typename Stage::binding& b) {
-    constexpr slot_data slot = Stage::slots::at[Slot];
-    using T = element_of<slot.type>;
-    // Slots that are only read are never written through this pointer.
+    constexpr port_data port = Stage::ports::at[Port];
+    using T = element_of<port.type>;
+    // Ports that are only read are never written through this pointer.
     // NOLINTBEGIN(cppcoreguidelines-pro-type-const-cast)
-    if constexpr (slot.is == slot_data::tag::literal)
+    if constexpr (port.is == port_data::tag::literal)
         return const_cast<T*>(
-            literal_elements<T>(part_of<std::int64_t, typename Stage::words, slot.first_word, slot.words>{}));
-    else if constexpr (slot.is == slot_data::tag::number)
-        return const_cast<T*>(reinterpret_cast<const T*>(b.slots[Slot].bytes));
+            literal_elements<T>(part_of<std::int64_t, typename Stage::words, port.first_word, port.words>{}));
+    else if constexpr (port.is == port_data::tag::number)
+        return const_cast<T*>(reinterpret_cast<const T*>(b.ports[Port].bytes));
     else
-        return static_cast<T*>(b.slots[Slot].pointer);
+        return static_cast<T*>(b.ports[Port].pointer);
     // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
 }
 
@@ -58,12 +58,12 @@ template <class Stage, int View, int... Axis>
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto make_view(const typename Stage::binding& b,
                                                       std::integer_sequence<int, Axis...> /*axes*/) {
     constexpr view_data v = Stage::views::at[View];
-    using T = element_of<Stage::slots::at[v.slot].type>;
+    using T = element_of<Stage::ports::at[v.port].type>;
     const std::int64_t* values = b.values + v.values;
     using lowest = std::integer_sequence<std::int64_t, Stage::dims::at[v.first_dim + Axis].min...>;
     using highest = std::integer_sequence<std::int64_t, Stage::dims::at[v.first_dim + Axis].max...>;
     return typename bounded_view<const T, lowest, highest>::type(
-        unchecked{}, elements_of<Stage, v.slot>(b) + (((values[1 + Axis] == 0) || ...) ? 0 : values[0]),
+        unchecked{}, elements_of<Stage, v.port>(b) + (((values[1 + Axis] == 0) || ...) ? 0 : values[0]),
         {values[1 + Axis]...}, {((v.unit >> Axis & 1) != 0 ? 1 : values[1 + v.rank + Axis])...});
 }
 
@@ -74,34 +74,22 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto view_of(const typename Stage::bindin
 }
 
 template <class Stage>
-inline constexpr int kernel_input_count = [] {
+inline constexpr int op_input_count = [] {
     int count = 0;
-    for (const view_data& v : Stage::views::all()) count += v.of_kernel ? 1 : 0;
+    for (const view_data& v : Stage::views::all()) count += v.of_kernel_op ? 1 : 0;
     return count;
 }();
 
-template <class Stage, class F, int... View>
-TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto call_with_views(const typename Stage::binding& b, F& f,
-                                                            std::integer_sequence<int, View...> /*views*/) {
-    return f(view_of<Stage, View>(b)...);
-}
-
-/// Calls `f` with the whole inputs of the stage's kernel op.
-template <class Stage, class F>
-TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto with_kernel_inputs(const typename Stage::binding& b, F f) {
-    return call_with_views<Stage>(b, f, std::make_integer_sequence<int, kernel_input_count<Stage>>{});
-}
-
 /// The bound type of the stage's kernel op.
 template <class Stage>
-using kernel_op = type_at<Stage::loops.kernel, typename Stage::ops>;
+using kernel_op = type_at<Stage::loops.kernel_op, typename Stage::ops>;
 
-/// The first operand with a tag, or -1.
+/// The first operand with a tag.
 template <class Stage, operand_data::tag Is>
-inline constexpr int first_operand = [] {
+inline constexpr operand_id first_operand = [] {
     for (int i = 0; i < Stage::operands::size; ++i)
-        if (Stage::operands::at[i].is == Is) return i;
-    return -1;
+        if (Stage::operands::at[i].is == Is) return static_cast<operand_id>(i);
+    return no_operand;
 }();
 
 /// A regular operand of a kernel's stage, as a view.
@@ -112,7 +100,7 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto operand_view(const typename Stage::b
     integers<Stage::rank> strides;
     for (int k = 0; k < Stage::rank; ++k) extents.at[k] = b.values[k], strides.at[k] = b.values[operand.values + 1 + k];
     return dynamic_view<element_of<operand.type>, Stage::rank>(
-        unchecked{}, elements_of<Stage, operand.first_slot>(b) + b.values[operand.values], extents, strides);
+        unchecked{}, elements_of<Stage, operand.first_port>(b) + b.values[operand.values], extents, strides);
 }
 
 /// Whether the copy that an updating kernel starts from would move nothing, because the output is its first input.
@@ -120,7 +108,7 @@ template <class Stage>
 TENSOROPS_HOST_DEVICE bool updates_in_place([[maybe_unused]] const typename Stage::binding& b) {
     constexpr operand_data from = Stage::operands::at[0];
     if constexpr (Stage::steps::size == 2 && Stage::operands::size == 2 && from.is == operand_data::tag::load &&
-                  from.lines == 0 && from.type == Stage::operands::at[1].type) {
+                  from.statements == 0 && from.type == Stage::operands::at[1].type) {
         const auto in = operand_view<Stage, 0>(b);
         const auto out = operand_view<Stage, 1>(b);
         bool same = in.data() == out.data();
@@ -138,9 +126,9 @@ constexpr std::int64_t as_index(T element) {
                                                                            : static_cast<std::int64_t>(element);
 }
 
-/// The lines of an operand that is not a linear function of the loops.
+/// The statements of an operand that is not a linear function of the loops.
 template <class Stage, int Operand>
-using lines_of =
-    part_of<line, typename Stage::lines, Stage::operands::at[Operand].first_line, Stage::operands::at[Operand].lines>;
+using statements_of = part_of<statement, typename Stage::statements, Stage::operands::at[Operand].first_statement,
+                              Stage::operands::at[Operand].statements>;
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

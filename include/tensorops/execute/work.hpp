@@ -30,7 +30,7 @@ struct unfused_function : F {
 class work_counter {
 public:
     work_counter(const graph_view& g, const schedule_view& s, const std::int64_t* facts)
-        : g_(g), s_(s), facts_(facts), values_(evaluate_all(s.cells, facts)), read_(g.nodes.size, 0),
+        : g_(g), s_(s), facts_(facts), values_(evaluate_all(s.expressions, facts)), read_(g.nodes.size, 0),
           most_read_(g.nodes.size, 0), computed_(g.nodes.size, 0) {}
 
     /// Counts a stage. `op` is its kernel op, if it has one.
@@ -97,7 +97,7 @@ private:
         const box& coordinates = s_.boxes[c.coordinates];
         unsigned loops = 0;
         for (int k = 0; k < coordinates.rank; ++k)
-            if (!is_constant(coordinates.at[k])) loops |= s_.cells[cell_of(coordinates.at[k])].axes;
+            if (!is_constant(coordinates.at[k])) loops |= s_.expressions[index_of(coordinates.at[k])].axes;
         std::int64_t count = 1;
         for (int k = 0; k < max_loops; ++k)
             if ((loops >> k & 1) != 0) count = saturating_multiply(count, number(stage.extents[k]));
@@ -115,7 +115,7 @@ private:
         return count;
     }
 
-    std::int64_t number(symbol s) const { return is_constant(s) ? s : values_[cell_of(s)]; }
+    std::int64_t number(symbol s) const { return is_constant(s) ? s : values_[index_of(s)]; }
     std::int64_t product(const box& extents) const {
         std::int64_t count = 1;
         for (int k = 0; k < extents.rank; ++k) count = saturating_multiply(count, number(extents.at[k]));

@@ -10,25 +10,7 @@
 #include <tensorops/gpu/ops/scan.hpp>
 #include <tensorops/gpu/runtime/device_tensor.hpp>
 
-namespace tensorops {
-inline namespace TENSOROPS_ABI {
-
-/// Runs functions as kernels on a stream of the current device. Calls return before their kernels have run.
-struct gpu {
-    gpu_stream stream = nullptr;
-
-    /// Waits for the stream, and throws the first fault that its kernels reported since the last time.
-    void synchronize() const {
-        detail::wait_for_stream(stream);
-        detail::fault_records::throw_pending(stream, false);
-    }
-    /// Where the scopes in a user's kernel on this stream report their faults. A stream's first call allocates.
-    fault_log faults() const { return {detail::fault_records::of(stream)}; }
-};
-
-} // namespace TENSOROPS_ABI
-
-namespace detail::inline TENSOROPS_ABI {
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
 struct backend<gpu> {
@@ -53,23 +35,19 @@ struct backend<gpu> {
 
     template <class Stage>
     static constexpr bool needs_scratch =
-        Stage::loops.reduced != 0 || Stage::loops.kernel >= 0 || Stage::rules::size != 0;
+        Stage::loops.reduced != 0 || op_needs_scratch<gpu, Stage>() || Stage::rules::size != 0;
 
     template <class Stage>
     static std::int64_t scratch_bytes([[maybe_unused]] gpu executor, const typename Stage::binding& b) {
         // This is when a call gets its memory, so that running a prepared one allocates nothing.
         if constexpr (Stage::rules::size != 0) executor.faults();
         if (is_empty<Stage>(b)) return 0;
-        if constexpr (Stage::loops.reduced != 0) {
+        if constexpr (Stage::loops.reduced != 0)
             return device::reduction_launcher<Stage>::scratch_bytes(b);
-        } else if constexpr (Stage::loops.kernel >= 0) {
-            using nest = gpu_nest<typename kernel_op<Stage>::type>;
-            if constexpr (requires { nest::needs_scratch; })
-                return device::with_inputs<Stage>(b, [](const auto&... inputs) -> std::int64_t {
-                    return nest::template scratch_bytes<kernel_op<Stage>>(inputs...);
-                });
-        }
-        return 0;
+        else if constexpr (op_needs_scratch<gpu, Stage>())
+            return op_scratch_bytes<Stage>(executor, b);
+        else
+            return 0;
     }
 
     template <class Stage>
@@ -99,18 +77,14 @@ private:
                 to.launch("index check", 1, b, device::no_body{}, 1, device::block_threads);
         } else if constexpr (Stage::loops.reduced != 0) {
             device::reduction_launcher<Stage>::launch(to, b);
-        } else if constexpr (Stage::loops.kernel < 0) {
+        } else if constexpr (!Stage::loops.has_kernel_op()) {
             device::launch_pointwise(to, b);
         } else if constexpr (Stage::loops.updates) {
             device::launch_update(to, b);
         } else {
-            device::with_inputs<Stage>(b, [&](const auto&... inputs) {
-                using bound_op = kernel_op<Stage>;
-                gpu_nest<typename bound_op::type>::template run<bound_op>(device::gpu_job<Stage>{to, b}, inputs...);
-            });
+            run_op<gpu>(device::gpu_job<Stage>{{b, to.scratch}, to});
         }
     }
 };
 
-} // namespace detail::inline TENSOROPS_ABI
-} // namespace tensorops
+} // namespace tensorops::detail::inline TENSOROPS_ABI

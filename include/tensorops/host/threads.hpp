@@ -1,8 +1,7 @@
 // Shares work among OpenMP threads, where the build has them and the work is worth it.
 #pragma once
 
-#include <tensorops/core/abi.hpp>
-#include <tensorops/core/list.hpp>
+#include <tensorops/host/tuning.hpp>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -27,13 +26,10 @@ inline int granted_threads([[maybe_unused]] int requested) {
 #endif
 }
 
-/// Waking a thread costs about as much as a few loads and cheap ops on this many elements.
-inline constexpr std::int64_t elements_per_thread = 16384;
-
 inline int threads_for(int available, std::int64_t elements) {
     return available == 1 ? 1
                           : static_cast<int>(larger<std::int64_t>(
-                                smaller<std::int64_t>(available, elements / elements_per_thread), 1));
+                                smaller<std::int64_t>(available, elements / tuning::elements_per_thread), 1));
 }
 
 using share_function = void (*)(const void* work, int share, std::int64_t first, std::int64_t last);

@@ -58,7 +58,7 @@ struct divide_by_parts : floating_op<divide_by_parts, 4> {
 };
 
 /// Whether a node is a reduction, or a few pointwise steps after one.
-constexpr bool follows_reduction(const graph& g, int id, int depth = 3) {
+constexpr bool follows_reduction(const graph& g, node_id id, int depth = 3) {
     const node& n = g.nodes.items[id];
     bool follows = n.is == role::reduction;
     for (int i = 0; n.is == role::pointwise && depth != 0 && i < n.inputs.count; ++i)
@@ -68,7 +68,8 @@ constexpr bool follows_reduction(const graph& g, int id, int depth = 3) {
 
 /// Whether `b` is an f32 result of a reduction that is spread back over the rows or columns of `a`.
 constexpr bool is_shared_divisor(const value& a, const value& b) {
-    if (b.detail.id < 0 || computed_as(b.dtype()) != dtype::f32 || a.dtype() != b.dtype() || a.rank() != b.rank())
+    if (b.detail.id == no_node || computed_as(b.dtype()) != dtype::f32 || a.dtype() != b.dtype() ||
+        a.rank() != b.rank())
         return false;
     bool spread = false;
     for (int k = 0; k < a.rank(); ++k) spread = spread || (b.extent(k).is(1) && !a.extent(k).is(1));

@@ -79,7 +79,7 @@ private:
     }
 
     graph& g_;
-    int id_;
+    node_id id_;
     node node_;
 };
 

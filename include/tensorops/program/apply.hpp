@@ -24,7 +24,7 @@ public:
         // The edges are reserved first, because bringing in constants from another graph adds more.
         for (int i = 0; i < count; ++i) g.edges.add({});
         for (int i = 0; i < count; ++i) {
-            const int id = inputs[i].detail.graph == &g ? inputs[i].detail.id : node_in(g, inputs[i]);
+            const node_id id = inputs[i].detail.graph == &g ? inputs[i].detail.id : node_in(g, inputs[i]);
             g.edges.items[n.inputs.first + i] = {id, g.nodes.items[id].type};
             key_ = (key_ * 31 + static_cast<unsigned>(g.nodes.items[id].extents)) * 31 +
                    static_cast<unsigned>(g.nodes.items[id].type);
@@ -40,8 +40,8 @@ public:
     /// If the op was applied before to inputs of the same shapes, takes over what its rules gave then. Large functions
     /// repeat themselves, and this is what keeps them within a compiler's limit on constant evaluation.
     constexpr bool follow_precedent() {
-        const int known = g.precedents[key_ * 0x9e3779b97f4a7c15U >> 56] - 1;
-        if (known < 0) return false;
+        const auto known = static_cast<node_id>(g.precedents[key_ * 0x9e3779b97f4a7c15U >> 56] - 1);
+        if (known == no_node) return false;
         node earlier = g.nodes.items[known];
         if (earlier.inputs.count != n.inputs.count || !same_key(earlier.op, n.op) ||
             (n.attributes.count + earlier.attributes.count != 0 && !same_attributes(g, earlier, n)))
@@ -74,7 +74,7 @@ public:
 
     constexpr void declare(role is, const shape& out) {
         n.is = is, n.type = out.detail.type, n.is_number = out.detail.is_number && out.detail.symbols.rank == 0;
-        const int first = in.size() != 0 ? g.nodes.items[input(0).node].extents : 0;
+        const box_id first = in.size() != 0 ? g.nodes.items[input(0).node].extents : scalar_box;
         n.extents = g.boxes.boxes.items[first] == out.detail.symbols ? first : g.boxes.intern(out.detail.symbols);
     }
 
@@ -89,7 +89,7 @@ public:
     constexpr void add_routes(const source& from, const check_shapes& check) {
         n.data.first = g.routes.size;
         for (const alternative& each : from.detail.alternatives) {
-            route r{(each.when != 0).detail.symbol, each.input, 0, each.number.detail.symbol};
+            route r{(each.when != 0).detail.symbol, each.input, scalar_box, each.number.detail.symbol};
             if (each.input >= 0) {
                 check.require(each.input < in.size() && each.from.size() == in[each.input].rank(),
                               "its compute reads input {} at a position of rank {}", each.input, each.from.size());
@@ -136,8 +136,8 @@ public:
     /// Adds the node, unless it has an equal. With `is_new`, its rules have just run, and can be a precedent if they
     /// looked only at shapes.
     constexpr value result(bool is_new) {
-        int id = find_node(g, n);
-        if (id < 0) id = add_node(g, n);
+        node_id id = find_node(g, n);
+        if (id == no_node) id = add_node(g, n);
         if (is_new && !g.saw_elements && n.inputs.count == in.size())
             g.precedents[key_ * 0x9e3779b97f4a7c15U >> 56] = id + 1;
         return {&g, n.type >= dtype::f16 ? id : fold(g, id)};
@@ -152,7 +152,7 @@ private:
 
     /// A fill value becomes a further input.
     constexpr int add_input(const value& v) {
-        const int id = node_in(g, v);
+        const node_id id = node_in(g, v);
         const int first = g.edges.size;
         for (int i = 0; i < n.inputs.count; ++i) g.edges.add(input(i));
         g.edges.add({id});

@@ -9,17 +9,24 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 /// The most inputs that one op may have.
 inline constexpr int max_inputs = 1024;
 
+// Handles. As unscoped enums they index a list at no cost in constant evaluation, and nothing else converts to one.
+enum node_id : int { no_node = -1 };
+enum box_id : int { scalar_box = 0 };
+
+/// The input of a route that gives a number.
+inline constexpr int no_input = -1;
+
 /// A node's input, and the type that it is converted to on the way.
 struct edge {
-    int node = 0;
+    node_id node = no_node;
     dtype as = dtype::f32;
 };
 
 /// One alternative of a movement, over the axes of the movement's own output.
 struct route {
     symbol when = 1;
-    int input = -1; // negative where the element is `number`
-    int from = 0;   // a box of coordinates
+    int input = no_input;
+    box_id from = scalar_box; // coordinates
     symbol number = 0;
 };
 
@@ -30,14 +37,14 @@ struct node {
     role is = role::pointwise;
     dtype type = dtype::f32;
     bool is_number = false;
-    int extents = 0; // a box
+    box_id extents = scalar_box;
     range inputs{};
     range attributes{};
-    range data{};        // a literal's words, a movement's routes, or in `first` a param's order
-    range rules{};       // for its index inputs
-    unsigned axes = 0;   // that a reduction reduces
-    int next = -1;       // the previous node of its chain
-    int latest_user = 0; // the head of the chain that its users are in, plus one
+    range data{};               // a literal's words, a movement's routes, or in `first` a param's order
+    range rules{};              // for its index inputs
+    unsigned axes = 0;          // that a reduction reduces
+    node_id next = no_node;     // the previous node of its chain
+    chain_head latest_user = 0; // of the chain that its users are in
 };
 
 enum class layout : std::uint8_t { dense, strided, number, outline };
@@ -70,22 +77,22 @@ constexpr std::int64_t fact_of(T element) {
     return saturated(std::is_unsigned_v<T> && number < 0 ? -(number & INT64_MAX) - 1 : number);
 }
 
-/// Interns boxes, so that equal ones have equal numbers. Number 0 is rank 0.
+/// Interns boxes, so that equal ones have equal numbers.
 struct box_table {
     list<box> boxes;
     list<int> earlier;
-    int last[64]{};
+    chain_head last[64]{};
 
     constexpr box_table() { intern({}); }
-    constexpr int intern(const box& b) {
+    constexpr box_id intern(const box& b) {
         std::uint64_t sum = 0;
         for (int k = 0; k < b.rank; ++k) sum = (sum + static_cast<std::uint64_t>(b.at[k]) + 1) * 0x9e3779b97f4a7c15U;
-        int& head = last[sum >> 58];
+        chain_head& head = last[sum >> 58];
         for (int i = head - 1; i >= 0; i = earlier.items[i])
-            if (boxes.items[i] == b) return i;
+            if (boxes.items[i] == b) return static_cast<box_id>(i);
         earlier.add(head - 1);
         head = boxes.add(b) + 1;
-        return head - 1;
+        return static_cast<box_id>(head - 1);
     }
     constexpr box operator[](int i) const { return boxes.items[i]; }
 };
@@ -98,16 +105,16 @@ struct graph : rule_log {
     list<std::int64_t> words;
     list<route> routes;
     list<argument> arguments;
-    list<int> results;
+    list<node_id> results;
     box_table boxes;
-    int leaf_chains[256]{};    // see `chain_of`
-    int precedents[256]{};     // see `application::follow_precedent`
-    bool saw_elements = false; // the op being applied has looked at more than shapes
+    chain_head leaf_chains[256]{}; // see `chain_of`
+    chain_head precedents[256]{};  // see `application::follow_precedent`
+    bool saw_elements = false;     // the op being applied has looked at more than shapes
     bool has_parameters = false;
     int most_nodes = INT32_MAX; // past this, ops are skipped: see `exceeds_budget`
     int references = 0;         // values that keep a graph of constants alive
 
-    constexpr shape shape_of(int id) {
+    constexpr shape shape_of(node_id id) {
         return {nodes.items[id].type, boxes.boxes.items[nodes.items[id].extents], this, nodes.items[id].is_number};
     }
 };
@@ -120,18 +127,19 @@ struct graph_view {
     list_view<std::int64_t> words;
     list_view<route> routes;
     list_view<argument> arguments;
-    list_view<int> results;
+    list_view<node_id> results;
     list_view<box> boxes;
     list_view<guard> guards;
     list_view<index_rule> index_rules;
-    list_view<cell> cells;
-    const cell_buckets* buckets;
+    list_view<expression> expressions;
+    const expression_buckets* buckets;
 };
 
 template <class Graph>
-constexpr graph_view view_of(const Graph& g, list_view<box> boxes, list_view<cell> cells, const cell_buckets& buckets) {
-    return {g.nodes,   g.edges, g.attributes, g.words,       g.routes, g.arguments,
-            g.results, boxes,   g.guards,     g.index_rules, cells,    &buckets};
+constexpr graph_view view_of(const Graph& g, list_view<box> boxes, list_view<expression> expressions,
+                             const expression_buckets& buckets) {
+    return {g.nodes,   g.edges, g.attributes, g.words,       g.routes,    g.arguments,
+            g.results, boxes,   g.guards,     g.index_rules, expressions, &buckets};
 }
 
 /// A trace as the value of a constexpr variable. Where it did not fit, `needs()` is the capacity to try again with.
@@ -143,25 +151,25 @@ struct frozen_graph {
     frozen_list<std::int64_t, 2 * Capacity> words;
     frozen_list<route, Capacity> routes;
     frozen_list<argument, Capacity / 4> arguments;
-    frozen_list<int, Capacity> results;
+    frozen_list<node_id, Capacity> results;
     frozen_list<box, Capacity / 2> boxes;
     frozen_list<guard, Capacity / 2> guards;
     frozen_list<index_rule, Capacity / 4> index_rules;
-    frozen_list<cell, 2 * Capacity> cells;
-    cell_buckets buckets;
+    frozen_list<expression, 2 * Capacity> expressions;
+    expression_buckets buckets;
     message failure;
 
     constexpr explicit frozen_graph(const graph& g)
         : nodes(g.nodes), edges(g.edges), attributes(g.attributes), words(g.words), routes(g.routes),
           arguments(g.arguments), results(g.results), boxes(g.boxes.boxes), guards(g.guards),
-          index_rules(g.index_rules), cells(g.symbols.added), buckets(g.symbols.buckets), failure(g.failure) {}
+          index_rules(g.index_rules), expressions(g.symbols.added), buckets(g.symbols.buckets), failure(g.failure) {}
 
     constexpr int needs() const {
         return largest({nodes.size, edges.size / 2 + 1, attributes.size, words.size / 2 + 1, routes.size,
                         4 * arguments.size, results.size, 2 * boxes.size, 2 * guards.size, 4 * index_rules.size,
-                        cells.size / 2 + 1});
+                        expressions.size / 2 + 1});
     }
-    constexpr graph_view view() const { return view_of(*this, boxes, cells, buckets); }
+    constexpr graph_view view() const { return view_of(*this, boxes, expressions, buckets); }
 };
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -10,34 +10,34 @@ template <template <class, int> class List>
 struct lowered_lists {
     loop_data loops;
     List<dim, 8> dims;
-    List<slot_data, 8> slots;
+    List<port_data, 8> ports;
     List<operand_data, 8> operands;
     List<view_data, 4> views;
     List<rule_data, 4> rules;
-    List<line, 16> index_lines;
+    List<statement, 16> index_statements;
     List<step_data, 16> steps;
-    List<int, 32> inputs;
+    List<step_id, 32> inputs;
     List<std::int64_t, 16> words;
     List<op_entry, 8> ops;
-    List<int, 8> buffers; // by slot
-    // The formula gives the binding's values, then each slot's offset in the workspace.
-    List<line, 16> lines;
+    List<int, 8> buffers; // by port
+    // The formula gives the binding's values, then each port's offset in the workspace.
+    List<statement, 16> statements;
     List<reference, 32> results;
 
     constexpr int needs() const {
-        return largest({2 * dims.size, 2 * slots.size, 2 * operands.size, 4 * views.size, 4 * rules.size,
-                        index_lines.size, steps.size, inputs.size / 2 + 1, words.size, 2 * ops.size, lines.size,
-                        results.size / 2 + 1});
+        return largest({2 * dims.size, 2 * ports.size, 2 * operands.size, 4 * views.size, 4 * rules.size,
+                        index_statements.size, steps.size, inputs.size / 2 + 1, words.size, 2 * ops.size,
+                        statements.size, results.size / 2 + 1});
     }
 };
 
 class stage_lowering {
 public:
     constexpr stage_lowering(const graph_view& g, const schedule_view& s, int number)
-        : g_(g), s_(s), stage_(s.stages[number]), symbols_(s.cells, s.buckets), draft_(g_, s_, stage_, symbols_) {
-        out_.loops.kernel = draft_.kernel;
-        out_.loops.updates = g.nodes[stage_.root].op->updates && draft_.kernel >= 0;
-        if (draft_.kernel >= 0)
+        : g_(g), s_(s), stage_(s.stages[number]), symbols_(s.expressions, s.buckets), draft_(g_, s_, stage_, symbols_) {
+        out_.loops.kernel_op = draft_.kernel_op;
+        out_.loops.updates = g.nodes[stage_.root].op->updates && draft_.kernel_op != no_op;
+        if (draft_.kernel_op != no_op)
             take_kernel_axes();
         else
             arrange_loops();
@@ -48,7 +48,7 @@ public:
         add_views();
         for (const draft_operand& operand : draft_.operands) add_operand(operand);
         out_.loops.first_parameter = values_.size;
-        for (int i = 0; i < draft_.operands.size; ++i) add_lines(draft_.operands[i], out_.operands[i]);
+        for (int i = 0; i < draft_.operands.size; ++i) add_statements(draft_.operands[i], out_.operands[i]);
         out_.loops.values = values_.size;
 
         unsigned before = 0;
@@ -57,7 +57,7 @@ public:
             if (step.moves != 0 && step.moves != before) after = lowered(before = step.moves);
             if (step.moves != 0) step.moves = after;
         }
-        formula_writer writer(symbols_, out_.lines, g.cells.size);
+        formula_writer writer(symbols_, out_.statements, g.expressions.size);
         // Only the loops' extents can pass 2^63: those of an empty stage, or of one that is then refused.
         for (int i = 0; i < values_.size; ++i)
             out_.results.add(writer.write(values_[i], i < rank_ ? overflow::saturates : overflow::wraps));
@@ -66,13 +66,25 @@ public:
 
     template <int Capacity>
     constexpr lowered_lists<frozen<Capacity>::template list> freeze() const {
-        return {out_.loops,   out_.dims,     out_.slots, out_.operands, out_.views,   out_.rules, out_.index_lines,
-                draft_.steps, draft_.inputs, out_.words, draft_.ops,    out_.buffers, out_.lines, out_.results};
+        return {out_.loops,
+                out_.dims,
+                out_.ports,
+                out_.operands,
+                out_.views,
+                out_.rules,
+                out_.index_statements,
+                draft_.steps,
+                draft_.inputs,
+                out_.words,
+                draft_.ops,
+                out_.buffers,
+                out_.statements,
+                out_.results};
     }
 
 private:
     struct loop {
-        int axis = -1; // the innermost of the schedule's loops that it covers, or none
+        int axis = no_loop; // the innermost of the schedule's loops that it covers
         symbol extent = 1;
         unsigned covers = 0;
     };
@@ -105,8 +117,8 @@ private:
             for (int k = 0; k + 2 < rank_; ++k)
                 if (stride(operand, k) == 1) std::swap(loops_[k], loops_[k + 1]);
         }
-        out_.loops.along_kept = stage_.reduced == 0 ||
-                                (loops_[last_kept].axis >= 0 && (votes != 0 ? votes > 0 : !stage_.last_axis_reduced));
+        out_.loops.along_kept = stage_.reduced == 0 || (loops_[last_kept].axis != no_loop &&
+                                                        (votes != 0 ? votes > 0 : !stage_.last_axis_reduced));
     }
 
     /// Appends loops, merging each with the one before where every operand runs straight on from one to the other.
@@ -128,50 +140,50 @@ private:
     }
 
     constexpr symbol stride(const draft_operand& operand, int k) const {
-        return loops_[k].axis < 0 ? 0 : operand.offset.strides[loops_[k].axis];
+        return loops_[k].axis == no_loop ? 0 : operand.offset.strides[loops_[k].axis];
     }
 
     /// A set of the schedule's loops as a set of the lowered ones. A loop of extent 1 stands for all those beyond them.
     constexpr unsigned lowered(unsigned set) const {
         unsigned result = 0;
         for (int k = 0; k < rank_; ++k)
-            if ((set & (loops_[k].axis < 0 ? 1U << max_loops : loops_[k].covers)) != 0) result |= 1U << k;
+            if ((set & (loops_[k].axis == no_loop ? 1U << max_loops : loops_[k].covers)) != 0) result |= 1U << k;
         return result;
     }
 
-    constexpr int add_slot(int b) {
+    constexpr int add_port(int b) {
         const buffer source = s_.buffers[b];
-        slot_data slot{slot_data::tag::memory, source.type};
+        port_data port{port_data::tag::memory, source.type};
         if (source.is == place::argument && g_.arguments[source.index].is == layout::number)
-            slot.is = slot_data::tag::number;
+            port.is = port_data::tag::number;
         if (source.is == place::literal) {
             const range data = g_.nodes[source.node].data;
-            slot = {slot_data::tag::literal, source.type, out_.words.size, data.count};
+            port = {port_data::tag::literal, source.type, out_.words.size, data.count};
             for (int i = 0; i < data.count; ++i) out_.words.add(g_.words.items[data.first + i]);
         }
         out_.buffers.add(b);
-        return out_.slots.add(slot);
+        return out_.ports.add(port);
     }
 
     constexpr void add_views() {
-        const int kernel = draft_.kernel < 0 ? -1 : s_.instances[stage_.kernel].node;
-        for (int input = 0; kernel >= 0 && input < g_.nodes[kernel].inputs.count; ++input)
+        const int user = draft_.kernel_op == no_op ? int{no_node} : s_.instances[stage_.kernel].node;
+        for (int input = 0; user != no_node && input < g_.nodes[user].inputs.count; ++input)
             for (int w = stage_.first_whole_input; w >= 0; w = s_.whole_inputs[w].next)
-                if (s_.whole_inputs[w].user == kernel && s_.whole_inputs[w].input == input) add_view(w, true);
+                if (s_.whole_inputs[w].user == user && s_.whole_inputs[w].input == input) add_view(w, true);
         for (int w = stage_.first_whole_input; w >= 0; w = s_.whole_inputs[w].next)
-            if (s_.whole_inputs[w].user != kernel) add_view(w, false);
+            if (s_.whole_inputs[w].user != user) add_view(w, false);
     }
 
-    constexpr void add_view(int w, bool of_kernel) {
+    constexpr void add_view(int w, bool of_kernel_op) {
         const whole_input input = s_.whole_inputs[w];
         const box extents = s_.boxes[input.extents];
         const box strides = s_.boxes[input.strides];
-        view_data view{add_slot(s_.buffer_of[input.node]),
+        view_data view{add_port(s_.buffer_of[input.node]),
                        extents.rank,
                        values_.add(input.offset),
                        out_.dims.size,
                        0,
-                       of_kernel,
+                       of_kernel_op,
                        g_.nodes[input.node].is <= role::literal};
         for (int k = 0; k < extents.rank; ++k) {
             values_.add(extents.at[k]);
@@ -198,13 +210,13 @@ private:
     constexpr void add_operand(const draft_operand& from) {
         operand_data operand{from.is,
                              from.type,
-                             out_.slots.size,
+                             out_.ports.size,
                              from.buffers.count,
                              values_.add(from.offset.base),
                              lowered(from.moves),
                              0,
                              lowered(from.irregular)};
-        for (int i = 0; i < from.buffers.count; ++i) add_slot(draft_.buffers[from.buffers.first + i]);
+        for (int i = 0; i < from.buffers.count; ++i) add_port(draft_.buffers[from.buffers.first + i]);
         for (int k = 0; k < rank_; ++k) {
             values_.add(stride(from, k));
             if ((stride(from, k) == 1 && (operand.irregular >> k & 1) == 0) || from.is == operand_data::tag::produced)
@@ -214,20 +226,20 @@ private:
     }
 
     /// Writes the part of an offset that is not linear. What does not depend on the loops becomes a parameter.
-    constexpr void add_lines(const draft_operand& from, operand_data& operand) {
-        auto rewrite = [&](symbol s, cell x) {
-            if (x.axes == 0) return cell{term::parameter, parameter(s)};
-            if (x.is == term::axis) return cell{term::axis, std::countr_zero(lowered(x.axes))};
+    constexpr void add_statements(const draft_operand& from, operand_data& operand) {
+        auto rewrite = [&](symbol s, expression x) {
+            if (x.axes == 0) return expression{term::parameter, parameter(s)};
+            if (x.is == term::axis) return expression{term::axis, std::countr_zero(lowered(x.axes))};
             for (int view = 0; x.is == term::element; ++view)
-                if (whole_inputs_[view] == x.a) return cell{term::element, view, x.b, x.c};
+                if (whole_inputs_[view] == x.a) return expression{term::element, view, x.b, x.c};
             return x;
         };
         if (from.offset.rest == 0 && from.choice == 0) return;
-        operand.first_line = out_.index_lines.size;
-        formula_writer writer(symbols_, out_.index_lines);
+        operand.first_statement = out_.index_statements.size;
+        formula_writer writer(symbols_, out_.index_statements);
         operand.offset = writer.write(from.offset.rest, overflow::wraps, rewrite);
         operand.choice = writer.write(from.choice, overflow::wraps, rewrite);
-        operand.lines = out_.index_lines.size - operand.first_line;
+        operand.statements = out_.index_statements.size - operand.first_statement;
     }
 
     constexpr int parameter(symbol s) {
@@ -271,16 +283,17 @@ struct lowered_stage {
         decltype(bind_op<Op>(std::make_integer_sequence<int, holder::value.ops.items[Op].attributes.count>{}))...>;
 
     /// It does not name the user's function, so equal stages are one type, and nvcc can pass it to a kernel.
-    using type = stage<holder::value.loops, table_of<dim, holder, &data::dims>,
-                       table_of<slot_data, holder, &data::slots>, table_of<operand_data, holder, &data::operands>,
-                       table_of<view_data, holder, &data::views>, table_of<rule_data, holder, &data::rules>,
-                       table_of<line, holder, &data::index_lines>, long_table_of<step_data, holder, &data::steps>,
-                       long_table_of<int, holder, &data::inputs>, table_of<std::int64_t, holder, &data::words>,
-                       decltype(bind_ops(std::make_integer_sequence<int, holder::value.ops.size>{}))>;
+    using type =
+        stage<holder::value.loops, table_of<dim, holder, &data::dims>, table_of<port_data, holder, &data::ports>,
+              table_of<operand_data, holder, &data::operands>, table_of<view_data, holder, &data::views>,
+              table_of<rule_data, holder, &data::rules>, table_of<statement, holder, &data::index_statements>,
+              long_table_of<step_data, holder, &data::steps>, long_table_of<step_id, holder, &data::inputs>,
+              table_of<std::int64_t, holder, &data::words>,
+              decltype(bind_ops(std::make_integer_sequence<int, holder::value.ops.size>{}))>;
     using setup = formula_in<holder>;
 
-    static constexpr buffer buffer_in(int slot) {
-        return Scheduled::schedule.buffers[holder::value.buffers.items[slot]];
+    static constexpr buffer buffer_in(int port) {
+        return Scheduled::schedule.buffers[holder::value.buffers.items[port]];
     }
 };
 

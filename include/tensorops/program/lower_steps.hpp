@@ -44,17 +44,17 @@ public:
         for (int i = stage.first_instance; i >= 0; i = s.instances.items[i].next_in_stage)
             write(s.instances.items[i], i);
         // Every load comes before the first store, which may replace what it reads.
-        list<int> stored;
+        list<step_id> stored;
         for (int i = stage.first_store; i >= 0; i = s.stores[i].next) stored.add(stored_step(s.stores[i]));
         for (int i = stage.first_store, k = 0; i >= 0; i = s.stores[i].next) write(s.stores[i], stored[k++]);
     }
 
     list<step_data> steps;
-    list<int> inputs;
+    list<step_id> inputs;
     list<draft_operand> operands;
     list<int> buffers;
     list<op_entry> ops;
-    int kernel = -1;
+    op_id kernel_op = no_op;
 
 private:
     /// One of the places that a pure movement of buffers may read from.
@@ -65,7 +65,7 @@ private:
     };
     /// What an instance is so far. Numbers and pieces become a step only once something computes with them.
     struct result {
-        int step = -1;
+        step_id step = no_step;
         dtype type = dtype::f32;
         range pieces{};
         symbol number = 0;
@@ -77,28 +77,29 @@ private:
         const node& n = g_.nodes.items[i.node];
         if (i.loaded) {
             const int b = s_.buffer_of[i.node];
-            result_of(id) = {
-                -1, s_.buffers[b].type, {pieces_.add({s_.contexts[i.context].valid, b, offset_in(b, i.context)}), 1}};
+            result_of(id) = {no_step,
+                             s_.buffers[b].type,
+                             {pieces_.add({s_.contexts[i.context].valid, b, offset_in(b, i.context)}), 1}};
         } else if (n.is == role::movement) {
             result_of(id) = merge_routes(s_.links[i.links], n.type);
         } else if (n.is == role::kernel) {
-            kernel = op_of(n);
+            kernel_op = op_of(n);
             result_of(id) = n.op->updates ? merge_routes(s_.links[i.links], n.type) : result{produce(n)};
         } else {
-            int few[3]{};
-            int* in = i.links.count <= 3 ? few : new int[i.links.count];
+            step_id few[3]{};
+            step_id* in = i.links.count <= 3 ? few : new step_id[i.links.count];
             for (int k = 0; k < i.links.count; ++k) in[k] = step_of(s_.links.items[i.links.first + k]);
-            const int made =
+            const step_id made =
                 add(n.is == role::reduction ? action::reduce : action::apply, n.type, in, i.links.count, op_of(n));
             if (i.links.count > 3) delete[] in;
             step_data& step = steps.items[made];
             step.cheap = n.op->cheap;
-            if (n.is == role::reduction) step.moves = ~stage_.reduced, ++step.pass;
+            if (n.is == role::reduction) step.moves = ~stage_.reduced, ++step.phase;
             result_of(id).step = made;
         }
     }
 
-    constexpr int stored_step(const planned_store& s) {
+    constexpr step_id stored_step(const planned_store& s) {
         const instance i = s_.instances[s.instance];
         const node n = g_.nodes[i.node];
         const dtype type = s_.buffers[s.buffer].type;
@@ -108,12 +109,12 @@ private:
         return converts ? step_of(s_.links[i.links.first]) : step_of(link{s.instance, i.node, n.type});
     }
 
-    constexpr void write(const planned_store& s, int in) {
+    constexpr void write(const planned_store& s, step_id in) {
         const instance i = s_.instances[s.instance];
         const dtype type = s_.buffers[s.buffer].type;
-        const int operand =
+        const operand_id operand =
             add_operand(operand_data::tag::store, type, {buffers.add(s.buffer), 1}, offset_in(s.buffer, i.context), 0);
-        const int made = add(action::store, type, &in, 1, operand);
+        const step_id made = add(action::store, type, &in, 1, operand);
         steps[made].moves |= operands[operand].moves;
     }
 
@@ -139,12 +140,12 @@ private:
         bool numbers = true;
         bool loads = routes.size != 0;
         for (const link& l : routes) {
-            const result r = l.instance >= 0 ? result_of(l.instance) : result{l.node < 0 ? -1 : 0, type};
-            const bool lazy = r.step < 0 && computed_as(r.type) == computed_as(type);
+            const result r = l.instance >= 0 ? result_of(l.instance) : result{l.node < 0 ? no_step : step_id{}, type};
+            const bool lazy = r.step == no_step && computed_as(r.type) == computed_as(type);
             numbers = numbers && lazy && r.pieces.count == 0;
             loads = loads && lazy && r.pieces.count != 0 && r.type == result_of(routes[0].instance).type;
         }
-        result merged{-1, type, {pieces_.size, 0}};
+        result merged{no_step, type, {pieces_.size, 0}};
         for (int k = routes.size - 1; k >= 0; --k) {
             const link l = routes[k];
             if (numbers) {
@@ -157,37 +158,38 @@ private:
             } else if (l.taken == 1) {
                 merged.step = step_of(l);
             } else {
-                const int otherwise = merged.step >= 0 ? merged.step : add(action::constant, type, nullptr, 0, 0);
-                const int in[] = {number_step(l.taken, dtype::boolean), step_of(l), otherwise};
+                const step_id otherwise =
+                    merged.step != no_step ? merged.step : add(action::constant, type, nullptr, 0, 0);
+                const step_id in[] = {number_step(l.taken, dtype::boolean), step_of(l), otherwise};
                 merged.step = add(action::select, type, in, 3, 0);
             }
         }
         return merged;
     }
 
-    constexpr int step_of(const link& l) {
+    constexpr step_id step_of(const link& l) {
         if (l.instance < 0) {
             if (l.node < 0) return number_step(l.number, l.as);
             const node& n = g_.nodes.items[l.node];
             return add(action::constant, l.as, nullptr, 0, convert_word(g_.words.items[n.data.first], n.type, l.as));
         }
         result& r = result_of(l.instance);
-        if (r.step < 0) r.step = r.pieces.count == 0 ? number_step(r.number, r.type) : load_step(r);
+        if (r.step == no_step) r.step = r.pieces.count == 0 ? number_step(r.number, r.type) : load_step(r);
         return steps.items[r.step].type == l.as ? r.step : cast(r.step, l.as);
     }
 
-    constexpr int cast(int step, dtype type) {
+    constexpr step_id cast(step_id step, dtype type) {
         return steps[step].type == computed_as(type) ? step : add(action::cast, type, &step, 1, 0);
     }
 
-    constexpr int number_step(symbol number, dtype type) {
+    constexpr step_id number_step(symbol number, dtype type) {
         if (is_constant(number)) return add(action::constant, type, nullptr, 0, convert_word(number, dtype::i64, type));
         const dim bounds = symbols_.bounds(number);
         const dtype held = bounds.min >= INT32_MIN && bounds.max <= INT32_MAX ? dtype::i32 : dtype::i64;
         return cast(load(add_operand(operand_data::tag::number, held, {}, number, 0)), type);
     }
 
-    constexpr int load_step(const result& r) {
+    constexpr step_id load_step(const result& r) {
         symbol choice = -1;
         symbol offset = pieces_[r.pieces.first].offset;
         const int first = buffers.size;
@@ -200,42 +202,42 @@ private:
         return load(add_operand(operand_data::tag::load, r.type, {first, r.pieces.count}, offset, choice));
     }
 
-    constexpr int produce(const node& n) {
-        const int operand = add_operand(operand_data::tag::produced, computed_as(n.type), {}, 0, 0);
+    constexpr step_id produce(const node& n) {
+        const operand_id operand = add_operand(operand_data::tag::produced, computed_as(n.type), {}, 0, 0);
         operands[operand].moves = ~reads_memory;
         return load(operand);
     }
 
-    constexpr int load(int operand) {
-        const int made = add(action::load, operands[operand].type, nullptr, 0, operand);
+    constexpr step_id load(operand_id operand) {
+        const step_id made = add(action::load, operands[operand].type, nullptr, 0, operand);
         steps[made].moves = operands[operand].moves;
         return made;
     }
 
-    constexpr int add_operand(operand_data::tag is, dtype type, range from, symbol offset, symbol choice) {
+    constexpr operand_id add_operand(operand_data::tag is, dtype type, range from, symbol offset, symbol choice) {
         draft_operand made{is, type, from, linearize(symbols_, offset), choice};
         made.irregular = symbols_.axes(made.offset.rest) | symbols_.axes(choice);
         made.moves = (symbols_.axes(offset) | made.irregular) & ~reads_memory;
-        return operands.add(made);
+        return static_cast<operand_id>(operands.add(made));
     }
 
-    constexpr int add(action does, dtype type, const int* in, int count, std::int64_t with) {
+    constexpr step_id add(action does, dtype type, const step_id* in, int count, std::int64_t with) {
         step_data made{does, computed_as(type), inputs.size, count, with};
         for (int k = 0; k < count; ++k)
             inputs.add(in[k]), made.moves |= steps.items[in[k]].moves,
-                made.pass = larger(made.pass, steps.items[in[k]].pass);
-        return steps.add(made);
+                made.phase = larger(made.phase, steps.items[in[k]].phase);
+        return static_cast<step_id>(steps.add(made));
     }
 
-    constexpr int op_of(const node& n) {
+    constexpr op_id op_of(const node& n) {
         // Only the latest few are searched, so that a stage of many different ops still takes linear time.
         for (int i = ops.size - 1; i >= 0 && i >= ops.size - 16; --i) {
             bool same = ops.items[i].attributes.count == n.attributes.count && same_key(ops.items[i].op, n.op);
             for (int k = 0; same && k < n.attributes.count; ++k)
                 same = g_.attributes[ops[i].attributes.first + k].bits == g_.attributes[n.attributes.first + k].bits;
-            if (same) return i;
+            if (same) return static_cast<op_id>(i);
         }
-        return ops.add({n.op, n.attributes});
+        return static_cast<op_id>(ops.add({n.op, n.attributes}));
     }
 
     const graph_view& g_;

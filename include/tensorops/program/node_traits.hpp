@@ -17,7 +17,7 @@ struct node_traits {
 inline constexpr int light = 8;
 
 constexpr bool keeps_order(const graph_view& g, const node& n) {
-    if (n.data.count != 1 || g.routes[n.data.first].when != 1 || g.routes[n.data.first].input < 0) return false;
+    if (n.data.count != 1 || g.routes[n.data.first].when != 1 || g.routes[n.data.first].input == no_input) return false;
     const route r = g.routes[n.data.first];
     const box from = g.boxes[r.from];
     const box extents = g.boxes[g.nodes[g.edges[n.inputs.first + r.input].node].extents];
@@ -25,7 +25,7 @@ constexpr bool keeps_order(const graph_view& g, const node& n) {
     for (int k = 0; k < from.rank; ++k) {
         if (extents.at[k] == 1) continue;
         if (is_constant(from.at[k])) return false;
-        const cell x = g.cells[cell_of(from.at[k])];
+        const expression x = g.expressions[index_of(from.at[k])];
         if (x.is != term::axis || x.a <= previous || x.b != extents.at[k]) return false;
         previous = x.a;
     }
@@ -43,19 +43,19 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
                 t.after_reduction |= in.after_reduction, t.after_kernel |= in.after_kernel, t.weight += in.weight;
             }
             t.exact = n.op->exact,
-            t.weight = t.weight < light && (n.op->cheap || n.extents == 0) ? t.weight + 1 : light + 1;
+            t.weight = t.weight < light && (n.op->cheap || n.extents == scalar_box) ? t.weight + 1 : light + 1;
         } else if (n.is == role::movement) {
             t = {false, false, keeps_order(g, n), true, n.data.count > 1 ? 1 : 0};
             for (const route& r : g.routes[n.data]) {
-                if (r.input < 0) continue;
-                const int input = g.edges[n.inputs.first + r.input].node;
+                if (r.input == no_input) continue;
+                const node_id input = g.edges[n.inputs.first + r.input].node;
                 const node_traits in = all[input];
                 if (t.keeps_order) t.after_reduction = in.after_reduction, t.after_kernel = in.after_kernel;
                 t.exact = t.exact && in.exact && g.nodes[input].type == n.type;
                 t.weight = smaller(t.weight + in.weight, light + 1);
             }
         } else if (n.is == role::param || n.is == role::literal) {
-            t.exact = true, t.weight = n.extents == 0 ? 0 : 1;
+            t.exact = true, t.weight = n.extents == scalar_box ? 0 : 1;
         } else {
             t = {n.is == role::reduction, n.is == role::kernel && !n.op->updates, false, n.op->exact, light + 1};
         }

@@ -11,7 +11,7 @@ class plan_printer {
 public:
     /// With `facts`, extents are the real ones of a call. `notes` are by stage, in the order that they run.
     plan_printer(const graph_view& g, const schedule_view& s, const std::int64_t* facts, const std::string* notes)
-        : g_(g), s_(s), values_(facts == nullptr ? list<std::int64_t>() : evaluate_all(s.cells, facts)),
+        : g_(g), s_(s), values_(facts == nullptr ? list<std::int64_t>() : evaluate_all(s.expressions, facts)),
           names_(g.nodes.size, -1) {
         write_leaves();
         for (int number = 0; number < s.stages.size; ++number) {
@@ -37,7 +37,7 @@ private:
     void write_leaves() {
         list<bool> live(g_.nodes.size, false);
         list<bool> staged(g_.nodes.size, false);
-        for (const int id : g_.results) live[id] = true;
+        for (const node_id id : g_.results) live[id] = true;
         for (const instance& i : s_.instances) staged[i.node] = true;
         for (int id = g_.nodes.size - 1; id >= 0; --id)
             for (const edge& e : g_.edges[g_.nodes[id].inputs]) live[e.node] = live[e.node] || live[id];
@@ -109,8 +109,8 @@ private:
 
     dim bounds(symbol s) const {
         if (is_constant(s)) return s;
-        return values_.size != 0 ? dim{values_[cell_of(s)]}
-                                 : loosened({s_.cells[cell_of(s)].min, s_.cells[cell_of(s)].max});
+        return values_.size != 0 ? dim{values_[index_of(s)]}
+                                 : loosened({s_.expressions[index_of(s)].min, s_.expressions[index_of(s)].max});
     }
     void write_symbol(symbol s) {
         message out;

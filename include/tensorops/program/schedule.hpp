@@ -36,7 +36,7 @@ public:
 
         s_.workspace_bytes = assign_workspace(symbols_, g_, s_.buffers);
         for (const box& b : boxes_.boxes) s_.boxes.add(b);
-        for (int i = 0; i < symbols_.size(); ++i) s_.cells.add(symbols_[symbol_of_cell(i)]);
+        for (int i = 0; i < symbols_.size(); ++i) s_.expressions.add(symbols_[symbol_at(i)]);
         s_.buckets = symbols_.buckets;
     }
 

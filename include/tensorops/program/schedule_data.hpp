@@ -93,6 +93,8 @@ struct output {
 struct access {
     int stage = INT32_MAX;
     int coordinates = -1;
+
+    constexpr bool happens() const { return stage != INT32_MAX; }
 };
 
 template <template <class, int> class List>
@@ -110,21 +112,21 @@ struct schedule_lists {
     List<access, 4> reads;  // by argument
     List<access, 4> writes; // by output
     List<box, 8> boxes;
-    List<cell, 48> cells;
-    cell_buckets buckets;
+    List<expression, 48> expressions;
+    expression_buckets buckets;
     symbol workspace_bytes = 0;
     /// That the dynamic extents which share loops are equal, as they are unless one is broadcast at run time.
     symbol assumption = 1;
 
     template <template <class, int> class Other>
     constexpr schedule_lists<Other> as() const {
-        return {stages,  contexts, instances, links, buffers, buffer_of, stores,          whole_inputs,
-                outputs, reads,    writes,    boxes, cells,   buckets,   workspace_bytes, assumption};
+        return {stages,  contexts, instances, links, buffers,     buffer_of, stores,          whole_inputs,
+                outputs, reads,    writes,    boxes, expressions, buckets,   workspace_bytes, assumption};
     }
     constexpr int needs() const {
         return largest({8 * stages.size, 2 * contexts.size, instances.size, links.size / 2 + 1, 2 * buffers.size,
                         buffer_of.size, 4 * stores.size, 4 * whole_inputs.size, 4 * outputs.size, 4 * reads.size,
-                        2 * boxes.size, cells.size / 3 + 1});
+                        2 * boxes.size, expressions.size / 3 + 1});
     }
 };
 
@@ -168,10 +170,10 @@ struct linear_offset {
 constexpr linear_offset linearize(algebra& symbols, symbol offset) {
     linear_offset parts;
     while (symbols.axes(offset) != 0) {
-        const cell x = symbols.leading(offset);
+        const expression x = symbols.leading(offset);
         symbol axis = 0;
         for (symbol m = x.a; m != 1 && axis == 0;) {
-            const cell factor = symbols.is(m, term::product) ? symbols[m] : cell{term::product, m, 1};
+            const expression factor = symbols.is(m, term::product) ? symbols[m] : expression{term::product, m, 1};
             if (symbols.is(factor.a, term::axis)) axis = factor.a;
             m = factor.b;
         }

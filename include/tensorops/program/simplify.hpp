@@ -26,36 +26,36 @@ constexpr bool same_node(const graph& g, const node& a, const node& b) {
 }
 
 /// The head of the chain of nodes that could equal `n`: those with the same latest input, or for leaves the same hash.
-constexpr int& chain_of(graph& g, const node& n) {
+constexpr chain_head& chain_of(graph& g, const node& n) {
     if (n.inputs.count == 0)
         return g
             .leaf_chains[n.is == role::literal && n.data.count != 0 ? mix(0, g.words.items[n.data.first]) >> 56 : 0];
-    const int first = g.edges.items[n.inputs.first].node;
-    const int last = g.edges.items[n.inputs.first + n.inputs.count - 1].node;
+    const node_id first = g.edges.items[n.inputs.first].node;
+    const node_id last = g.edges.items[n.inputs.first + n.inputs.count - 1].node;
     return g.nodes.items[first < last ? last : first].latest_user;
 }
 
-/// The node that equals `n`, or -1.
-constexpr int find_node(graph& g, const node& n) {
-    for (int i = chain_of(g, n) - 1; i >= 0; i = g.nodes.items[i].next)
-        if (same_node(g, g.nodes.items[i], n)) return i;
-    return -1;
+/// The node that equals `n`, if there is one.
+constexpr node_id find_node(graph& g, const node& n) {
+    for (auto id = static_cast<node_id>(chain_of(g, n) - 1); id != no_node; id = g.nodes.items[id].next)
+        if (same_node(g, g.nodes.items[id], n)) return id;
+    return no_node;
 }
 
 /// Adds a node that has no equal.
-constexpr int add_node(graph& g, node n) {
-    int& head = chain_of(g, n);
-    n.next = head - 1;
+constexpr node_id add_node(graph& g, node n) {
+    chain_head& head = chain_of(g, n);
+    n.next = static_cast<node_id>(head - 1);
     head = g.nodes.size + 1;
-    return g.nodes.add(n);
+    return static_cast<node_id>(g.nodes.add(n));
 }
 
 /// Adds a literal whose words are the last `count` of the graph.
-constexpr int add_literal(graph& g, dtype type, int extents, int count, bool is_number) {
+constexpr node_id add_literal(graph& g, dtype type, box_id extents, int count, bool is_number) {
     const node n{key_of<builtin::literal>::key, role::literal, type, is_number, extents, {}, {},
                  {g.words.size - count, count}};
-    const int known = find_node(g, n);
-    if (known < 0) return add_node(g, n);
+    const node_id known = find_node(g, n);
+    if (known == no_node) return add_node(g, n);
     g.words.size -= count;
     return known;
 }
@@ -91,7 +91,7 @@ public:
     /// False once anything that is only known in a stage has been met.
     bool known = true;
 
-    constexpr symbol read(int id, const box& at) {
+    constexpr symbol read(node_id id, const box& at) {
         const node n = g_.nodes[id];
         // The budget bounds both the depth of the recursion and its time on heavily shared graphs.
         if (is_floating(n.type) || ++depth_ > 48 || ++visits_ > 4096) known = false;
@@ -127,7 +127,7 @@ private:
         known = n.op->on_integers != integer_rule::none;
         extent operands[3];
         for (int i = 0; i < n.inputs.count && known; ++i) {
-            const int input = g_.edges[n.inputs.first + i].node;
+            const node_id input = g_.edges[n.inputs.first + i].node;
             box from = g_.boxes[g_.nodes[input].extents];
             for (int k = 0; k < from.rank; ++k)
                 from.at[k] = g_.symbols.multiply(at.at[at.rank - from.rank + k], g_.symbols.unequal(from.at[k], 1));
@@ -149,7 +149,8 @@ private:
             if (taken == 0) continue;
             const box from = g_.symbols.compose(g_.boxes[r.from], at, look_up);
             result = g_.symbols.select(
-                taken, r.input < 0 ? g_.symbols.substitute(r.number, at, look_up) : look_up(r.input, from), result);
+                taken, r.input == no_input ? g_.symbols.substitute(r.number, at, look_up) : look_up(r.input, from),
+                result);
             open = g_.symbols.subtract(open, taken);
         }
         return result;
@@ -169,7 +170,7 @@ private:
 };
 
 /// The elements of a value of rank 0 or 1, if they are known before any stage runs.
-constexpr bool read_contents(graph& g, int id, contents& all) {
+constexpr bool read_contents(graph& g, node_id id, contents& all) {
     const box extents = g.boxes[g.nodes[id].extents];
     const symbol count = extents.rank == 0 ? 1 : extents.at[0];
     if (extents.rank > 1 || !is_constant(count) || count > max_contents) return false;
@@ -182,7 +183,7 @@ constexpr bool read_contents(graph& g, int id, contents& all) {
 }
 
 /// `id`, or the literal that it equals if it is a small integer function of constants alone.
-constexpr int fold(graph& g, int id) {
+constexpr node_id fold(graph& g, node_id id) {
     const node n = g.nodes[id];
     if (is_floating(n.type)) return id;
     for (const edge& e : list_view<edge>(g.edges)[n.inputs])

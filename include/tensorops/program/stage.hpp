@@ -6,19 +6,28 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
+// Positions in a stage's tables: see `node_id`.
+enum op_id : int { no_op = -1, cast_op = -2, select_op = -3 }; // the last two are the executor's own
+enum step_id : int { no_step = -1 };
+enum operand_id : int { no_operand = -1 };
+
+inline constexpr int no_loop = -1;
+
 /// The loops, outermost first: `kept` of them, then `reduced`. There is always a kept one.
 struct loop_data {
     int kept = 0;
     int reduced = 0;
-    bool along_kept = true; // whether memory is contiguous along the last kept loop, or along the last reduced one
-    int kernel = -1;        // the op that gives the `produced` operand, whose axes are then the loops
-    bool updates = false;   // instead, the op changes the stage's one store after it is made
+    bool along_kept = true;  // whether memory is contiguous along the last kept loop, or along the last reduced one
+    op_id kernel_op = no_op; // the op that gives the `produced` operand, whose axes are then the loops
+    bool updates = false;    // instead, the op changes the stage's one store after it is made
     int first_parameter = 0;
     int values = 0;
+
+    constexpr bool has_kernel_op() const { return kernel_op != no_op; }
 };
 
-/// What a slot of a binding holds.
-struct slot_data {
+/// What a port of a binding holds.
+struct port_data {
     enum class tag : std::uint8_t { memory, number, literal };
     tag is = tag::memory;
     dtype type = dtype::f32;
@@ -26,30 +35,30 @@ struct slot_data {
 };
 
 /// Something that is read or written at the loops' position. Its offset in elements is the binding's value number
-/// `values`, plus each loop's index times the values that follow, plus the result of its lines if it has any.
+/// `values`, plus each loop's index times the values that follow, plus the result of its statements if it has any.
 struct operand_data {
     enum class tag : std::uint8_t { load, store, number, produced }; // a number's offset is itself the element
     tag is = tag::load;
     dtype type = dtype::f32; // as stored
-    int first_slot = 0, slots = 0;
+    int first_port = 0, ports = 0;
     int values = 0;
     unsigned moves = 0;     // loops that its offset may depend on
     unsigned unit = 0;      // loops along which it is known to be contiguous
-    unsigned irregular = 0; // loops that its lines depend on
-    int first_line = 0, lines = 0;
+    unsigned irregular = 0; // loops that its statements depend on
+    int first_statement = 0, statements = 0;
     reference offset{};
-    reference choice{}; // the slot to read, from `first_slot`; where negative, the element is 0
+    reference choice{}; // the port to read, from `first_port`; where negative, the element is 0
 };
 
 /// A whole input. Its offset, extents and strides are the binding's values from number `values`.
 struct view_data {
-    int slot = 0;
+    int port = 0;
     int rank = 0;
     int values = 0;
     int first_dim = 0;
     unsigned unit = 0;
-    bool of_kernel = false; // the kernel's come first, in order
-    bool is_given = false;  // an argument or a literal, so that it can be checked before any stage runs
+    bool of_kernel_op = false; // the kernel's come first, in order
+    bool is_given = false;     // an argument or a literal, so that it can be checked before any stage runs
 };
 
 /// A check on a view. Its lowest and highest allowed elements are the binding's values from number `values`.
@@ -70,39 +79,39 @@ struct step_data {
     int first_input = 0, inputs = 0;
     std::int64_t with = 0; // the constant's word, the operand or the op
     unsigned moves = 0;    // loops that it may depend on
-    int pass = 0;          // how many reductions must finish before it, one after another
+    int phase = 0;         // how many reductions must finish before it, one after another
     bool cheap = true;
 };
 
 /// A buffer's address, or a number that was passed by value.
-union slot {
+union port {
     void* pointer;
     unsigned char bytes[8];
 };
 
 /// What a stage is called with. It is trivially copyable, and so can be a kernel's argument.
-template <int Values, int Slots>
+template <int Values, int Ports>
 struct binding {
     std::int64_t values[Values]; // the loops' extents come first
-    slot slots[Slots];
+    port ports[Ports];
 };
 
-template <loop_data Loops, class Dims, class Slots, class Operands, class Views, class Rules, class Lines, class Steps,
-          class Inputs, class Words, class Ops>
+template <loop_data Loops, class Dims, class Ports, class Operands, class Views, class Rules, class Statements,
+          class Steps, class Inputs, class Words, class Ops>
 struct stage {
     static constexpr loop_data loops = Loops;
     static constexpr int rank = Loops.kept + Loops.reduced;
     using dims = Dims; // of the loops, then of the views
-    using slots = Slots;
+    using ports = Ports;
     using operands = Operands;
     using views = Views;
     using rules = Rules;
-    using lines = Lines;
+    using statements = Statements;
     using steps = Steps;
     using inputs = Inputs;
     using words = Words;
     using ops = Ops;
-    using binding = detail::binding<Loops.values, Slots::size>;
+    using binding = detail::binding<Loops.values, Ports::size>;
 };
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -10,7 +10,7 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 class stage_loops {
 protected:
     constexpr stage_loops(const graph_view& g, bool assume)
-        : g_(g), symbols_(g.cells, *g.buckets), traits_(find_traits(g)), assume_(assume) {
+        : g_(g), symbols_(g.expressions, *g.buckets), traits_(find_traits(g)), assume_(assume) {
         for (const box& b : g.boxes) boxes_.intern(b);
     }
 
@@ -38,7 +38,8 @@ protected:
         for (int k = 0; k < extents.rank && p.direct; ++k) {
             if (extents.at[k] == 1) continue;
             const int j = k + coordinates.rank - extents.rank;
-            const cell x = symbols_.is(coordinates.at[j], term::axis) ? symbols_[coordinates.at[j]] : cell{};
+            const expression x =
+                symbols_.is(coordinates.at[j], term::axis) ? symbols_[coordinates.at[j]] : expression{};
             // Loops that a reduction added come after the root's, wherever their axes lie.
             const bool in_order = x.a >= max_rank || x.a > previous;
             p.direct = x.is == term::axis && x.b == ranges.at[j] && in_order && (p.loops >> x.a & 1) == 0 &&

@@ -2,7 +2,7 @@
 //
 // A stage with reductions alternates between the two: a sweep over the elements accumulates, and a sweep over the
 // groups (one per result of a reduction) finishes the totals and computes what follows from them. Values pass from one
-// sweep to a later one through cells, or are recomputed.
+// sweep to a later one through spills, or are recomputed.
 #pragma once
 
 #include <tensorops/program/stage.hpp>
@@ -16,8 +16,8 @@ struct sweep_policy {
     int keep_above = 0;
     /// The loops that an element sweep runs along, and steps over. Work that does not depend on the first is hoisted to
     /// level 1, or to level 0 if it depends on neither. With no `column`, nothing is hoisted.
-    int column = -1;
-    int row = -1;
+    int column = no_loop;
+    int row = no_loop;
 };
 
 inline constexpr int keep_nothing = 1 << 20;
@@ -35,22 +35,21 @@ struct register_data {
 struct instruction_data {
     operation_code does = operation_code::compute;
     int level = 2;
-    int with = 0; // the operand, cell or reduction; for `compute`, the op, `cast_op` or `select_op`
+    int with = 0; // the operand, spill or reduction; for `compute`, the op, `cast_op` or `select_op`
     register_data result{};
     int first_input = 0, inputs = 0;
 };
 
-inline constexpr int cast_op = -1;
-inline constexpr int select_op = -2;
+enum spill_id : int { no_spill = -1 };
 
 struct sweep_data {
     bool over_elements = true;
     int first_instruction = 0, instructions = 0;
     int first_register = 0, registers = 0;
-    int pass = 0; // the reductions of this pass are accumulated (over elements) or finished (over groups)
+    int phase = 0; // the reductions of this phase are accumulated (over elements) or finished (over groups)
 };
 
-struct cell_data {
+struct spill_data {
     dtype type = dtype::f32;
     bool per_element = false;
 };
@@ -58,7 +57,7 @@ struct cell_data {
 struct reduction_data {
     int op = 0;
     dtype operand = dtype::f32;
-    int pass = 0;
+    int phase = 0;
 };
 
 template <template <class, int> class List>
@@ -67,18 +66,18 @@ struct sweep_lists {
     List<instruction_data, 16> instructions;
     List<register_data, 32> inputs;
     List<register_data, 16> registers;
-    List<cell_data, 4> cells;
+    List<spill_data, 4> spills;
     List<reduction_data, 4> reductions;
 
     constexpr int needs() const {
-        return largest({4 * sweeps.size, instructions.size, inputs.size / 2 + 1, registers.size, 4 * cells.size,
+        return largest({4 * sweeps.size, instructions.size, inputs.size / 2 + 1, registers.size, 4 * spills.size,
                         4 * reductions.size});
     }
 };
 
 class sweep_planner {
 public:
-    constexpr sweep_planner(loop_data loops, list_view<step_data> steps, list_view<int> inputs,
+    constexpr sweep_planner(loop_data loops, list_view<step_data> steps, list_view<step_id> inputs,
                             list_view<operand_data> operands, sweep_policy policy)
         : loops_(loops), steps_(steps), inputs_(inputs), operands_(operands), policy_(policy), state_(steps.size),
           reduced_(((1U << loops.reduced) - 1) << loops.kept) {
@@ -87,70 +86,80 @@ public:
             return;
         }
         list_sweeps();
-        choose_cells();
+        choose_spills();
         for (int sweep = 0; sweep < out_.sweeps.size; ++sweep) emit(sweep);
     }
 
     template <int Capacity>
     constexpr sweep_lists<frozen<Capacity>::template list> freeze() const {
-        return {out_.sweeps, out_.instructions, out_.inputs, out_.registers, out_.cells, out_.reductions};
+        return {out_.sweeps, out_.instructions, out_.inputs, out_.registers, out_.spills, out_.reductions};
     }
 
 private:
+    /// After every sweep.
+    static constexpr int never = INT32_MAX;
+
     struct step_state {
-        int sink_of = 0;          // the sweep that stores or accumulates it
-        int saved_by = INT32_MAX; // the sweep that puts it in a cell
-        int first_in = INT32_MAX; // the first sweep that computes it
-        int cell = -1, reduction = -1;
-        int needed_in = -1, last_user = -1;
+        int sink_of = 0;      // the sweep that stores or accumulates it
+        int saved_by = never; // the sweep that spills it
+        int first_in = never; // the first sweep that computes it
+        int needed_in = never;
+        spill_id spill = no_spill;
+        int reduction = 0;
+        step_id last_user = no_step;
         int cost = 0, level = 0;
         register_data held{};
     };
 
     constexpr bool per_element(int i) const { return (steps_[i].moves & reduced_) != 0; }
-    constexpr list_view<int> inputs_of(int i) const { return inputs_[range{steps_[i].first_input, steps_[i].inputs}]; }
+    constexpr list_view<step_id> inputs_of(int i) const {
+        return inputs_[range{steps_[i].first_input, steps_[i].inputs}];
+    }
 
-    /// Sweeps 2p - 2 and 2p - 1 accumulate and finish pass p. Stores come last, so that an output may replace an input.
+    /// Sweeps 2p - 2 and 2p - 1 accumulate and finish phase p. Stores come last, so that an output may replace an
+    /// input.
     constexpr void list_sweeps() {
-        int passes = 0;
+        int phases = 0;
         bool stores[2]{};
         for (int i = 0; i < steps_.size; ++i) {
-            passes = larger(passes, steps_[i].pass);
+            phases = larger(phases, steps_[i].phase);
             if (steps_[i].does == action::store) stores[per_element(i) ? 1 : 0] = true;
         }
-        for (int pass = 1; pass <= passes; ++pass)
-            out_.sweeps.add({true, 0, 0, 0, 0, pass}), out_.sweeps.add({false, 0, 0, 0, 0, pass});
-        if (passes == 0) out_.sweeps.add({false});
+        for (int phase = 1; phase <= phases; ++phase)
+            out_.sweeps.add({true, 0, 0, 0, 0, phase}), out_.sweeps.add({false, 0, 0, 0, 0, phase});
+        if (phases == 0) out_.sweeps.add({false});
         const int last_over_groups = out_.sweeps.size - 1;
         const int element_stores = stores[1] ? out_.sweeps.add({}) : -1;
         const int group_stores = stores[0] && stores[1] ? out_.sweeps.add({false}) : last_over_groups;
 
         for (int i = 0; i < steps_.size; ++i) {
             const step_data step = steps_[i];
-            int home = step.pass == 0 || per_element(i) ? -1 : 2 * step.pass - 1;
-            if (step.does == action::store) home = state_[i].sink_of = per_element(i) ? element_stores : group_stores;
+            int own_sweep = step.phase == 0 || per_element(i) ? never : 2 * step.phase - 1;
+            if (step.does == action::store)
+                own_sweep = state_[i].sink_of = per_element(i) ? element_stores : group_stores;
             if (step.does == action::reduce) {
-                home = state_[i].sink_of = 2 * step.pass - 2;
+                own_sweep = state_[i].sink_of = 2 * step.phase - 2;
                 state_[i].reduction =
-                    out_.reductions.add({static_cast<int>(step.with), steps_[inputs_of(i)[0]].type, step.pass});
+                    out_.reductions.add({static_cast<int>(step.with), steps_[inputs_of(i)[0]].type, step.phase});
             }
-            for (const int input : inputs_of(i)) {
-                const bool stored_late = step.does == action::store && home > last_over_groups && !per_element(i);
+            for (const step_id input : inputs_of(i)) {
+                const bool stored_late = step.does == action::store && own_sweep > last_over_groups && !per_element(i);
                 if (per_element(input) || steps_[input].does == action::constant ||
-                    (steps_[input].pass == 0 && !stored_late))
+                    (steps_[input].phase == 0 && !stored_late))
                     continue;
-                const int made_in = steps_[input].pass == 0 ? last_over_groups : 2 * steps_[input].pass - 1;
-                if (made_in != home) save(input, made_in);
+                const int made_in = steps_[input].phase == 0 ? last_over_groups : 2 * steps_[input].phase - 1;
+                if (made_in != own_sweep) save(input, made_in);
             }
         }
     }
 
     constexpr void save(int i, int sweep) {
-        if (state_[i].cell < 0)
-            state_[i].cell = out_.cells.add({steps_[i].type, per_element(i)}), state_[i].saved_by = sweep;
+        if (state_[i].spill == no_spill)
+            state_[i].spill = static_cast<spill_id>(out_.spills.add({steps_[i].type, per_element(i)})),
+            state_[i].saved_by = sweep;
     }
 
-    constexpr void choose_cells() {
+    constexpr void choose_spills() {
         for (int sweep = 0; sweep < out_.sweeps.size; ++sweep) {
             if (!out_.sweeps[sweep].over_elements) continue;
             for (int i = 0; i < steps_.size; ++i) state_[i].cost = cost_of(i);
@@ -160,19 +169,19 @@ private:
                 if (mark(i, sweep)) s.first_in = smaller(s.first_in, sweep);
             }
         }
-        for (step_state& s : state_) s.needed_in = -1;
+        for (step_state& s : state_) s.needed_in = never;
     }
 
     constexpr int cost_of(int i) const {
         const step_data step = steps_[i];
-        if (!per_element(i) || (policy_.column >= 0 && (step.moves >> policy_.column & 1) == 0)) return 0;
-        if (state_[i].cell >= 0) return 2;
+        if (!per_element(i) || (policy_.column != no_loop && (step.moves >> policy_.column & 1) == 0)) return 0;
+        if (state_[i].spill != no_spill) return 2;
         if (step.does == action::load) {
             const operand_data operand = operands_[static_cast<int>(step.with)];
-            return operand.lines != 0 ? 4 : operand.type != step.type ? 3 : 2;
+            return operand.statements != 0 ? 4 : operand.type != step.type ? 3 : 2;
         }
         int cost = step.cheap ? 1 : 8;
-        for (const int input : inputs_of(i)) cost += state_[input].cost;
+        for (const step_id input : inputs_of(i)) cost += state_[input].cost;
         return smaller(cost, keep_nothing);
     }
 
@@ -185,7 +194,7 @@ private:
         if (s.needed_in != sweep || s.saved_by < sweep || (step.does == action::reduce && !sink)) return false;
         for (int k = 0; k < step.inputs; ++k) {
             step_state& input = state_.items[inputs_.items[step.first_input + k]];
-            if (input.needed_in != sweep) input.needed_in = sweep, input.last_user = i;
+            if (input.needed_in != sweep) input.needed_in = sweep, input.last_user = static_cast<step_id>(i);
         }
         return true;
     }
@@ -193,8 +202,8 @@ private:
     constexpr void emit(int sweep) {
         sweep_data& made = out_.sweeps[sweep];
         made.first_instruction = out_.instructions.size, made.first_register = out_.registers.size;
-        column_ = policy_.column < 0 ? ~0U : 1U << (made.over_elements ? policy_.column : loops_.kept - 1);
-        row_ = made.over_elements && policy_.row >= 0 ? 1U << policy_.row : 0;
+        column_ = policy_.column == no_loop ? ~0U : 1U << (made.over_elements ? policy_.column : loops_.kept - 1);
+        row_ = made.over_elements && policy_.row != no_loop ? 1U << policy_.row : 0;
         free_.size = 0;
         for (int i = steps_.size - 1; i >= 0; --i) mark(i, sweep);
         for (int i = 0; i < steps_.size; ++i)
@@ -204,7 +213,7 @@ private:
     }
 
     constexpr int level_of(unsigned moves) const {
-        return (moves & column_) != 0 || policy_.column < 0 ? 2 : (moves & row_) != 0 ? 1 : 0;
+        return (moves & column_) != 0 || policy_.column == no_loop ? 2 : (moves & row_) != 0 ? 1 : 0;
     }
 
     constexpr void emit(int i, int sweep) {
@@ -214,24 +223,24 @@ private:
         if (step.does == action::constant) {
             s.held = {step.type, true, true, step.with}, s.level = 0;
         } else if (s.saved_by < sweep) {
-            define(i, sweep, {operation_code::restore, per_element(i) ? 2 : level_of(~reduced_), s.cell});
+            define(i, sweep, {operation_code::restore, per_element(i) ? 2 : level_of(~reduced_), s.spill});
         } else if (step.does == action::load) {
             define(i, sweep, {operation_code::load, level_of(step.moves), with});
         } else if (step.does == action::reduce && s.sink_of != sweep) {
             define(i, sweep, {operation_code::finish, 2, s.reduction});
         } else {
             instruction_data made{operation_code::compute,
-                                  policy_.column < 0 ? 2 : 0,
+                                  policy_.column == no_loop ? 2 : 0,
                                   step.does == action::apply  ? with
-                                  : step.does == action::cast ? cast_op
-                                                              : select_op,
+                                  : step.does == action::cast ? int{cast_op}
+                                                              : int{select_op},
                                   {},
                                   out_.inputs.size,
                                   step.inputs};
             for (int k = 0; k < step.inputs; ++k) {
                 step_state& input = state_.items[inputs_.items[step.first_input + k]];
                 out_.inputs.add(input.held), made.level = made.level < input.level ? input.level : made.level;
-                if (input.last_user == i && !input.held.is_hoisted) free_.add(input.held), input.last_user = -1;
+                if (input.last_user == i && !input.held.is_hoisted) free_.add(input.held), input.last_user = no_step;
             }
             if (step.does < action::reduce) {
                 define(i, sweep, made);
@@ -242,7 +251,7 @@ private:
             }
         }
         if (s.saved_by == sweep)
-            out_.instructions.add({operation_code::save, 2, s.cell, {}, out_.inputs.add(s.held), 1});
+            out_.instructions.add({operation_code::save, 2, s.spill, {}, out_.inputs.add(s.held), 1});
     }
 
     /// Gives a step a register, reusing one where it can: then repeated code is the same few instruction types.
@@ -262,7 +271,7 @@ private:
 
     loop_data loops_;
     list_view<step_data> steps_;
-    list_view<int> inputs_;
+    list_view<step_id> inputs_;
     list_view<operand_data> operands_;
     sweep_policy policy_;
     list<step_state> state_;
@@ -288,10 +297,10 @@ struct swept {
     using holder = frozen_result<pass>;
     using data = std::remove_cvref_t<decltype(holder::value)>;
     using sweeps = table_of<sweep_data, holder, &data::sweeps>;
-    using cells = table_of<cell_data, holder, &data::cells>;
+    using spills = table_of<spill_data, holder, &data::spills>;
     using reductions = table_of<reduction_data, holder, &data::reductions>;
 
-    /// Whether a sweep has an instruction with this code and operand, cell or reduction.
+    /// Whether a sweep has an instruction with this code and operand, spill or reduction.
     static constexpr bool uses(int sweep, operation_code does, int with) {
         const sweep_data s = sweeps::at[sweep];
         for (int i = s.first_instruction; i < s.first_instruction + s.instructions; ++i)

@@ -56,14 +56,13 @@ constexpr value add_parameter(graph& g, argument a) {
     box extents{a.rank};
     for (int k = 0; k < a.rank; ++k) extents.at[k] = g.symbols.fact(a.facts + k, a.dims[k]);
     const op_info* op = a.is == layout::outline ? key_of<builtin::outline>::key : key_of<builtin::param>::key;
-    return {&g, g.nodes.add({op,
-                             role::param,
-                             a.type,
-                             a.is == layout::number,
-                             g.boxes.intern(extents),
-                             {},
-                             {},
-                             {g.arguments.add(a), 0}})};
+    const node made{.op = op,
+                    .is = role::param,
+                    .type = a.type,
+                    .is_number = a.is == layout::number,
+                    .extents = g.boxes.intern(extents),
+                    .data = {g.arguments.add(a), 0}};
+    return {&g, static_cast<node_id>(g.nodes.add(made))};
 }
 
 template <class Parameter>

@@ -48,8 +48,8 @@ struct op_info {
 #pragma GCC diagnostic ignored "-Wnon-template-friend"
 #endif
 template <const op_info* Key>
-struct key_slot {
-    friend constexpr auto recall(key_slot);
+struct key_holder {
+    friend constexpr auto recall(key_holder);
 };
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
@@ -73,12 +73,12 @@ inline constexpr op_info info_of = [] {
 /// Naming `key_of<Op>::key` defines the friend that `type_of` calls. Each key has one type, so order does not matter.
 template <class Op>
 struct key_of {
-    friend constexpr auto recall(key_slot<&info_of<Op>> /*slot*/) { return std::type_identity<Op>{}; }
+    friend constexpr auto recall(key_holder<&info_of<Op>> /*holder*/) { return std::type_identity<Op>{}; }
     static constexpr const op_info* key = &info_of<Op>;
 };
 
 template <const op_info* Key>
-using type_of = typename decltype(recall(key_slot<Key>{}))::type;
+using type_of = typename decltype(recall(key_holder<Key>{}))::type;
 
 /// Under UBSan, g++ cannot compare the addresses of two different objects in a constant expression.
 constexpr bool same_key(const op_info* a, const op_info* b) {

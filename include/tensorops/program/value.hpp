@@ -15,7 +15,7 @@ inline void a_value_cannot_decide_a_branch_use_where() {}
 
 struct value_state {
     detail::graph* graph = nullptr;
-    int id = -1;
+    node_id id = no_node; // for a C++ number that has not met a graph
     std::int64_t word = 0;
     dtype type = dtype::i64;
     // Constants that have not met a parameter share a graph of their own. g++ 12 destroys a temporary arm of `?:` twice
@@ -38,7 +38,7 @@ public:
     /// A number that may be known only at run time.
     template <std::same_as<tensorops::extent> Extent>
     constexpr value(const Extent& number) : value(detail::value_of(number)) {}
-    constexpr value(detail::graph* owner, int node)
+    constexpr value(detail::graph* owner, detail::node_id node)
         : detail{.graph = owner, .id = node, .owns = !owner->has_parameters} {
         if (detail.owns) ++detail.graph->references;
     }
@@ -59,13 +59,14 @@ public:
     }
 
     constexpr tensorops::shape shape() const {
-        return detail.id >= 0 ? detail.graph->shape_of(detail.id) : tensorops::shape(detail.type, {}, nullptr, true);
+        return detail.id != detail::no_node ? detail.graph->shape_of(detail.id)
+                                            : tensorops::shape(detail.type, {}, nullptr, true);
     }
     constexpr int rank() const { return shape().rank(); }
     constexpr tensorops::dtype dtype() const { return shape().dtype(); }
     /// A negative axis counts from the end. The result converts to a C++ integer where it is static.
     constexpr tensorops::extent extent(std::int64_t axis) const {
-        if (detail.id >= 0 && (axis < -rank() || axis >= rank()) && detail.graph->failure.size == 0)
+        if (detail.id != detail::no_node && (axis < -rank() || axis >= rank()) && detail.graph->failure.size == 0)
             detail.graph->failure << "extent: axis " << axis << " does not exist at rank " << rank();
         return shape().extent(axis);
     }
@@ -73,7 +74,7 @@ public:
     /// Only to say that `if` cannot branch on a value.
     template <std::same_as<bool> Bool>
     constexpr explicit operator Bool() const {
-        if (detail.id < 0 || !detail.graph->has_parameters)
+        if (detail.id == detail::no_node || !detail.graph->has_parameters)
             detail::a_value_cannot_decide_a_branch_use_where();
         else if (detail.graph->failure.size == 0)
             detail.graph->failure
@@ -106,18 +107,19 @@ private:
 namespace detail::inline TENSOROPS_ABI {
 
 /// Copies what `id` needs from a graph of constants, and returns its number in `g`.
-constexpr int import_node(graph& g, graph& from, int id) {
+constexpr node_id import_node(graph& g, graph& from, node_id id) {
     if (from.failure.size != 0 && g.failure.size == 0) g.failure = from.failure;
-    list<int> moved(id + 1, -1);
-    moved[id] = 0;
+    list<bool> needed(id + 1, false);
+    needed[id] = true;
     for (int i = id; i >= 0; --i)
-        for (int k = 0; moved[i] == 0 && k < from.nodes[i].inputs.count; ++k)
-            moved[from.edges[from.nodes[i].inputs.first + k].node] = 0;
+        for (int k = 0; needed[i] && k < from.nodes[i].inputs.count; ++k)
+            needed[from.edges[from.nodes[i].inputs.first + k].node] = true;
+    list<node_id> moved(id + 1, no_node);
 
     // A route's symbols are over axes with constant extents, and are interned afresh.
     auto move_symbol = [&](auto& self, symbol s) -> symbol {
         if (is_constant(s)) return s;
-        const cell x = from.symbols[s];
+        const expression x = from.symbols[s];
         if (x.is == term::axis) return g.symbols.axis(static_cast<int>(x.a), x.b);
         const symbol a = self(self, x.a);
         const symbol b = self(self, x.b);
@@ -130,7 +132,7 @@ constexpr int import_node(graph& g, graph& from, int id) {
     };
     auto unchanged = [](const auto& item) { return item; };
     for (int i = 0; i <= id; ++i) {
-        if (moved[i] < 0) continue;
+        if (!needed[i]) continue;
         node n = from.nodes[i];
         n.latest_user = 0;
         n.extents = g.boxes.intern(from.boxes[n.extents]);
@@ -145,17 +147,18 @@ constexpr int import_node(graph& g, graph& from, int id) {
                 return route{move_symbol(move_symbol, r.when), r.input, g.boxes.intern(where),
                              move_symbol(move_symbol, r.number)};
             });
-        const int known = find_node(g, n);
-        moved[i] = known >= 0 ? known : add_node(g, n);
+        const node_id known = find_node(g, n);
+        moved[i] = known != no_node ? known : add_node(g, n);
     }
     return moved[id];
 }
 
 /// The node of `g` that `v` stands for.
-constexpr int node_in(graph& g, const value& v) {
-    if (v.detail.id >= 0) return v.detail.graph == &g ? v.detail.id : import_node(g, *v.detail.graph, v.detail.id);
+constexpr node_id node_in(graph& g, const value& v) {
+    if (v.detail.id != no_node)
+        return v.detail.graph == &g ? v.detail.id : import_node(g, *v.detail.graph, v.detail.id);
     g.words.add(v.detail.word);
-    return add_literal(g, v.detail.type, 0, 1, true);
+    return add_literal(g, v.detail.type, scalar_box, 1, true);
 }
 
 /// A value that keeps alive the graph where `in` should meet: the function's own if any of them is in it.
@@ -163,15 +166,15 @@ constexpr value meeting_place(const value* in, int count, symbol_table* of_attri
     // nvcc cannot cast a null pointer to a derived class in a constant expression.
     graph* found = of_attributes == nullptr ? nullptr : static_cast<graph*>(of_attributes);
     for (int i = 0; i < count; ++i)
-        if (in[i].detail.id >= 0 && (found == nullptr || !in[i].detail.owns)) found = in[i].detail.graph;
-    return {found != nullptr ? found : new graph, 0};
+        if (in[i].detail.id != no_node && (found == nullptr || !in[i].detail.owns)) found = in[i].detail.graph;
+    return {found != nullptr ? found : new graph, node_id{}};
 }
 
 } // namespace detail::inline TENSOROPS_ABI
 
 /// Labels an argument, so that plans print it as `@param:label`. `label` must be a string literal.
 constexpr value named(const value& x, const char* label) {
-    if (x.detail.id >= 0 && x.detail.graph->nodes[x.detail.id].is == detail::role::param)
+    if (x.detail.id != detail::no_node && x.detail.graph->nodes[x.detail.id].is == detail::role::param)
         x.detail.graph->arguments[x.detail.graph->nodes[x.detail.id].data.first].label = label;
     return x;
 }

@@ -30,14 +30,14 @@ struct reduction_layout {
         int most = 1;
         for (int after = 0; after < sweeps::sweeps::size; ++after) {
             int live = 0;
-            for (int cell = 0; cell < sweeps::cells::size; ++cell) {
+            for (int spill = 0; spill < sweeps::spills::size; ++spill) {
                 bool saved = false;
                 bool restored = false;
-                for (int s = 0; s < sweeps::sweeps::size && sweeps::cells::at[cell].per_element; ++s) {
-                    saved = saved || (s <= after && sweeps::uses(s, operation_code::save, cell));
-                    restored = restored || (s > after && sweeps::uses(s, operation_code::restore, cell));
+                for (int s = 0; s < sweeps::sweeps::size && sweeps::spills::at[spill].per_element; ++s) {
+                    saved = saved || (s <= after && sweeps::uses(s, operation_code::save, spill));
+                    restored = restored || (s > after && sweeps::uses(s, operation_code::restore, spill));
                 }
-                if (saved && restored) live += divide_up(size_of(sweeps::cells::at[cell].type), 4);
+                if (saved && restored) live += divide_up(size_of(sweeps::spills::at[spill].type), 4);
             }
             most = larger(most, live);
         }
@@ -46,7 +46,7 @@ struct reduction_layout {
 };
 
 template <int Number, class T, int Count>
-struct cell_registers {
+struct spill_registers {
     T at[Count];
 };
 template <int Number, class T, int Count>
@@ -54,34 +54,34 @@ struct total_registers {
     T at[Count];
 };
 
-template <class Swept, int Width, int Held, class Cells = std::make_integer_sequence<int, Swept::cells::size>,
+template <class Swept, int Width, int Held, class Spills = std::make_integer_sequence<int, Swept::spills::size>,
           class Reductions = std::make_integer_sequence<int, Swept::reductions::size>>
 struct group_state;
 
 /// What a thread keeps from one sweep to the next.
-template <class Swept, int Width, int Held, int... Cell, int... R>
-struct group_state<Swept, Width, Held, std::integer_sequence<int, Cell...>, std::integer_sequence<int, R...>> {
+template <class Swept, int Width, int Held, int... Spill, int... R>
+struct group_state<Swept, Width, Held, std::integer_sequence<int, Spill...>, std::integer_sequence<int, R...>> {
     static constexpr bool by_rows = !Swept::stage::loops.along_kept;
     static constexpr int results = by_rows ? 1 : Width;
 
     template <int C>
-    static constexpr bool per_element = Swept::cells::at[C].per_element;
+    static constexpr bool per_element = Swept::spills::at[C].per_element;
     template <int C>
-    using cell_type =
-        cell_registers<C, element_of<Swept::cells::at[C].type>, per_element<C> ? larger(Held, 1) * Width : results>;
+    using spill_type =
+        spill_registers<C, element_of<Swept::spills::at[C].type>, per_element<C> ? larger(Held, 1) * Width : results>;
     template <int Number>
     using total_type = total_registers<Number, typename reducer_of<Swept, Number, float>::accumulator, results>;
 
-    struct all_cells : cell_type<Cell>... {};
+    struct all_spills : spill_type<Spill>... {};
     struct all_totals : total_type<R>... {};
 
-    all_cells cells;
+    all_spills spills;
     all_totals totals;
     std::int64_t count;
 
     template <int C>
-    TENSOROPS_INLINE constexpr auto& cell(int pack_number, int i) {
-        return static_cast<cell_type<C>&>(cells).at[per_element<C> ? pack_number * Width + i : by_rows ? 0 : i];
+    TENSOROPS_INLINE constexpr auto& spill(int pack_number, int i) {
+        return static_cast<spill_type<C>&>(spills).at[per_element<C> ? pack_number * Width + i : by_rows ? 0 : i];
     }
     template <int Number>
     TENSOROPS_INLINE constexpr auto& total(int i) {
@@ -121,7 +121,7 @@ class group_runner {
     template <int R>
     using reducer = reducer_of<sweeps, R, float>;
     template <int R, int Number>
-    static constexpr bool belongs = sweeps::reductions::at[R].pass == sweeps::sweeps::at[Number].pass;
+    static constexpr bool belongs = sweeps::reductions::at[R].phase == sweeps::sweeps::at[Number].phase;
 
     template <int Before, int... R>
     static constexpr std::int64_t bytes_of_totals(std::integer_sequence<int, R...> /*reductions*/) {
@@ -156,7 +156,7 @@ private:
             if (!is_earlier)
                 visit<Number>(c, span, at, share.part * team.size + team.rank, share.parts * team.size, state);
             if constexpr (Share::divides)
-                for (int part = team.rank; is_earlier && data.pass != 0 && at.valid && part < share.parts;
+                for (int part = team.rank; is_earlier && data.phase != 0 && at.valid && part < share.parts;
                      part += team.size)
                     each_total<Number>([&]<int R>(int i) {
                         auto& total = state.template total<R>(i);
@@ -249,7 +249,7 @@ private:
         held.fetch(c, &at);
         if (at.valid) held.compute(state, 0, 0, 0);
         // An output may be an input that other threads have yet to read.
-        if constexpr (Number + 1 == sweep_count && (Context::has_scalars || sweeps::sweeps::at[Number].pass == 0))
+        if constexpr (Number + 1 == sweep_count && (Context::has_scalars || sweeps::sweeps::at[Number].phase == 0))
             team.synchronize();
         if (at.valid) held.flush(c, at, 0, 0, leads && team.rank == 0);
     }

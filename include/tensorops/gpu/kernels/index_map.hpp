@@ -1,36 +1,36 @@
-// Where an operand's element is: the linear part of its offset, and its lines.
+// Where an operand's element is: the linear part of its offset, and its statements.
 #pragma once
 
+#include <tensorops/execute/ramp.hpp>
 #include <tensorops/gpu/kernels/loops.hpp>
 #include <tensorops/gpu/kernels/pack.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
-/// Whose a slot's elements are. Those of a fragment or a scalar are in each thread's own registers.
-enum class home : std::uint8_t { memory, fragment, scalar };
+/// Whose a port's elements are. Those of a fragment or a scalar are in each thread's own registers.
+enum class residence : std::uint8_t { memory, fragment, scalar };
 
 // Device code reaches a stage through a context, which has the members:
 // - `stage`, and its binding `b`;
-// - `home_of<Slot>`, and `has_scalars`: whether any is `home::scalar`;
+// - `residence_of<Port>`, and `has_scalars`: whether any is `residence::scalar`;
 // - `is_launched`: if so, all memory is global, and 32-bit points imply that the strides fit in 32 bits;
-// - `divider_for<Line>(divisor)`, for the quotient that is line number `Line` of the stage.
+// - `divider_for<Statement>(divisor)`, for the quotient that is statement number `Statement` of the stage.
 
-/// An element of a slot. A number is read without taking its address, which would copy the binding to the stack.
-template <class Stage, int Slot>
-TENSOROPS_DEVICE auto read_slot(const typename Stage::binding& b, [[maybe_unused]] std::int64_t offset) {
-    constexpr slot_data slot = Stage::slots::at[Slot];
-    if constexpr (slot.is == slot_data::tag::number) {
-        element_of<slot.type> number;
-        __builtin_memcpy(&number, b.slots[Slot].bytes, sizeof number);
+/// An element of a port. A number is read without taking its address, which would copy the binding to the stack.
+template <class Stage, int Port>
+TENSOROPS_DEVICE auto read_port(const typename Stage::binding& b, [[maybe_unused]] std::int64_t offset) {
+    constexpr port_data port = Stage::ports::at[Port];
+    if constexpr (port.is == port_data::tag::number) {
+        element_of<port.type> number;
+        __builtin_memcpy(&number, b.ports[Port].bytes, sizeof number);
         return number;
     } else {
-        return read_element(elements_of<Stage, Slot>(b) + offset);
+        return read_element(elements_of<Stage, Port>(b) + offset);
     }
 }
 
-constexpr int order_of(std::int64_t a, std::int64_t b) { return a < b ? -1 : a > b ? 1 : 0; }
-
-/// The element that an operand with lines reads: from slot number `choice` of its own, or 0 where that is negative.
+/// The element that an operand with statements reads: from port number `choice` of its own, or 0 where that is
+/// negative.
 struct location {
     std::int64_t offset;
     std::int64_t choice;
@@ -42,9 +42,10 @@ class index_map {
     using stage = typename Context::stage;
     static constexpr operand_data operand = stage::operands::at[Operand];
     static constexpr int first_value = operand.values;
-    static constexpr int first_line = operand.first_line;
-    static constexpr int line_count = operand.lines;
-    using lines = std::int64_t[line_count + 1];
+    static constexpr int first_statement = operand.first_statement;
+    static constexpr int statement_count = operand.statements;
+    using ramps = ramp[statement_count + 1];
+    using arithmetic = ramp_arithmetic<fixed_run<P.width>>;
 
 public:
     template <int Loop, class Index = std::int64_t>
@@ -87,89 +88,60 @@ public:
     /// Element `i` of a pack.
     template <class Index>
     static TENSOROPS_DEVICE location locate(const Context& c, const point<Index, stage::rank>& p, int i) {
-        lines found;
-        return locate(c, p, i, found);
+        location found;
+        locate(c, p, i, found);
+        return found;
     }
 
-    /// A pack's first element, and whether the others follow it in memory. It evaluates the two ends only: a line whose
-    /// inputs are linear in between is so too, if it takes the same turn at both.
+    /// Finds element `i` of a pack, and says whether a pack's worth follow it in memory.
     template <class Index>
-    static TENSOROPS_DEVICE bool locate_run(const Context& c, const point<Index, stage::rank>& p, location& first) {
-        lines start;
-        lines end;
-        first = locate(c, p, 0, start);
-        const location last = locate(c, p, P.width - 1, end);
-        return all_linear(start, end, lines_of<stage, Operand>{}) && first.choice == last.choice &&
-               last.offset == wrapping_multiply_add(first.offset, 1, P.width - 1);
+    static TENSOROPS_DEVICE bool locate(const Context& c, const point<Index, stage::rank>& p, int i, location& first) {
+        ramps found;
+        arithmetic along;
+        evaluate(c, p, i, found, along, std::make_integer_sequence<int, statement_count>{});
+        const ramp rest = read<operand.offset>(found);
+        const ramp choice = read<operand.choice>(found);
+        const std::int64_t linear = wrapping_multiply_add(stride<P.along>(c), i, offset(c, p));
+        first = {wrapping_multiply_add(rest.value, 1, linear), choice.value};
+        return along.is_whole && choice.step == 0 && wrapping_multiply_add(rest.step, 1, stride<P.along>(c)) == 1;
     }
 
 private:
-    template <class Index>
-    static TENSOROPS_DEVICE location locate(const Context& c, const point<Index, stage::rank>& p, int i, lines& found) {
-        evaluate(c, p, i, found, std::make_integer_sequence<int, line_count>{});
-        const std::int64_t linear = wrapping_multiply_add(stride<P.along>(c), i, offset(c, p));
-        return {wrapping_multiply_add(read<operand.offset>(found), 1, linear), read<operand.choice>(found)};
-    }
-
-    template <class Point, int... Line>
+    template <class Point, int... Statement>
     static TENSOROPS_DEVICE void evaluate([[maybe_unused]] const Context& c, [[maybe_unused]] const Point& p,
-                                          [[maybe_unused]] int i, lines& found,
-                                          std::integer_sequence<int, Line...> /*lines*/) {
-        [[maybe_unused]] const std::int64_t in_order[] = {
-            (found[Line] = evaluate<first_line + Line>(c, p, i, found))..., found[line_count] = 0};
+                                          [[maybe_unused]] int i, [[maybe_unused]] ramps& found,
+                                          [[maybe_unused]] arithmetic& along,
+                                          std::integer_sequence<int, Statement...> /*statements*/) {
+        [[maybe_unused]] const ramp in_order[] = {
+            ramp(), (found[Statement] = evaluate<first_statement + Statement>(c, p, i, found, along))...};
     }
 
-    template <int Line, class Point>
-    static TENSOROPS_DEVICE std::int64_t evaluate([[maybe_unused]] const Context& c, [[maybe_unused]] const Point& p,
-                                                  [[maybe_unused]] int i, [[maybe_unused]] const lines& found) {
-        constexpr line l = stage::lines::at[Line];
-        if constexpr (l.is == term::axis) {
-            return l.a.value == P.along ? std::int64_t{p.at[l.a.value]} * P.width + i : p.at[l.a.value];
-        } else if constexpr (l.is == term::parameter) {
-            return c.b.values[l.a.value];
-        } else if constexpr (l.is == term::element) {
-            constexpr view_data v = stage::views::at[l.a.value];
-            if (!p.valid || read<l.c>(found) == 0) return 0;
-            return as_index(read_slot<stage, v.slot>(c.b, c.b.values[v.values] + read<l.b>(found)));
-        } else if constexpr (l.is == term::quotient) {
-            const std::int64_t n = read<l.a>(found);
-            const std::int64_t d = read<l.b>(found);
-            const std::int64_t size = c.template divider_for<Line>(wrapping_multiply_add(d, d < 0 ? -1 : 1, 0))
+    template <int Statement, class Point>
+    static TENSOROPS_DEVICE ramp evaluate([[maybe_unused]] const Context& c, [[maybe_unused]] const Point& p,
+                                          [[maybe_unused]] int i, [[maybe_unused]] const ramps& found,
+                                          [[maybe_unused]] arithmetic& along) {
+        constexpr statement s = stage::statements::at[Statement];
+        if constexpr (s.is == term::axis) {
+            return s.a.value == P.along ? ramp(std::int64_t{p.at[s.a.value]} * P.width + i, 1) : ramp(p.at[s.a.value]);
+        } else if constexpr (s.is == term::parameter) {
+            return ramp(c.b.values[s.a.value]);
+        } else if constexpr (s.is == term::element) {
+            constexpr view_data v = stage::views::at[s.a.value];
+            const ramp at = read<s.b>(found);
+            if (!along.looks_up(at, read<s.c>(found)) || !p.valid) return ramp();
+            return ramp(as_index(read_port<stage, v.port>(c.b, c.b.values[v.values] + at.value)));
+        } else if constexpr (s.is == term::quotient) {
+            const std::int64_t n = read<s.a>(found).value;
+            const std::int64_t d = read<s.b>(found).value;
+            const std::int64_t size = c.template divider_for<Statement>(wrapping_multiply_add(d, d < 0 ? -1 : 1, 0))
                                           .quotient(wrapping_multiply_add(n, n < 0 ? -1 : 1, 0));
-            return d == 0 ? 0 : (n < 0) == (d < 0) ? size : wrapping_multiply_add(size, -1, 0);
+            return along.quotient(read<s.a>(found), read<s.b>(found),
+                                  d == 0               ? 0
+                                  : (n < 0) == (d < 0) ? size
+                                                       : wrapping_multiply_add(size, -1, 0));
         } else {
-            return evaluate_term(l.is, read<l.a>(found), read<l.b>(found), read<l.c>(found));
+            return along.template apply<s.is>(read<s.a>(found), read<s.b>(found), read<s.c>(found));
         }
-    }
-
-    template <line... Lines>
-    static TENSOROPS_DEVICE bool all_linear([[maybe_unused]] const lines& start, [[maybe_unused]] const lines& end,
-                                            table<line, Lines...> /*lines*/) {
-        bool all = true;
-        [[maybe_unused]] int n = 0;
-        [[maybe_unused]] const bool in_order[] = {all, (all &= is_linear<Lines>(start, end, n++))...};
-        return all;
-    }
-
-    template <line L>
-    static TENSOROPS_DEVICE bool is_linear([[maybe_unused]] const lines& start, [[maybe_unused]] const lines& end,
-                                           [[maybe_unused]] int n) {
-        if constexpr (L.is == term::axis || L.is == term::parameter || L.is == term::wrapping_sum)
-            return true;
-        else if constexpr (L.is == term::element)
-            return read<L.b>(start) == read<L.b>(end) && read<L.c>(start) == read<L.c>(end);
-        else if constexpr (L.is == term::wrapping_product)
-            return read<L.a>(start) == read<L.a>(end) || read<L.b>(start) == read<L.b>(end);
-        else if constexpr (L.is == term::quotient)
-            return start[n] == end[n] && read<L.b>(start) == read<L.b>(end);
-        else if constexpr (L.is == term::select)
-            return order_of(read<L.a>(start), 0) == order_of(read<L.a>(end), 0);
-        else if constexpr (L.is == term::broadcast)
-            return read<L.a>(start) == read<L.a>(end);
-        else if constexpr (L.is == term::unequal)
-            return order_of(read<L.a>(start), read<L.b>(start)) == order_of(read<L.a>(end), read<L.b>(end));
-        else
-            return (read<L.a>(start) < read<L.b>(start)) == (read<L.a>(end) < read<L.b>(end));
     }
 };
 

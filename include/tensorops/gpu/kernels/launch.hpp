@@ -12,20 +12,20 @@ namespace tensorops::detail::inline TENSOROPS_ABI::device {
 /// About how many threads keep a large GPU's memory busy. It is a constant so that results do not depend on the device.
 inline constexpr std::int64_t filling_threads = 1 << 17;
 
-/// For each line of a stage, the number of its divider and the binding's value that it divides by, or -1.
+/// For each statement of a stage, the number of its divider and the binding's value that it divides by, or -1.
 template <class Stage>
-struct line_dividers {
+struct statement_dividers {
     int count = 0;
-    int number[Stage::lines::size + 1]{};
-    int value[Stage::lines::size + 1]{}; // by divider
+    int number[Stage::statements::size + 1]{};
+    int value[Stage::statements::size + 1]{}; // by divider
 
-    constexpr line_dividers() {
+    constexpr statement_dividers() {
         for (const operand_data& operand : Stage::operands::all()) {
-            for (int i = operand.first_line; i < operand.first_line + operand.lines; ++i) {
-                const line l = Stage::lines::at[i];
+            for (int i = operand.first_statement; i < operand.first_statement + operand.statements; ++i) {
+                const statement l = Stage::statements::at[i];
                 number[i] = -1;
-                if (l.is != term::quotient || !l.b.is_line) continue;
-                const line by = Stage::lines::at[operand.first_line + l.b.value];
+                if (l.is != term::quotient || !l.b.is_statement) continue;
+                const statement by = Stage::statements::at[operand.first_statement + l.b.value];
                 if (by.is != term::parameter) continue;
                 for (number[i] = 0; number[i] < count && value[number[i]] != by.a.value;) ++number[i];
                 if (number[i] == count) value[count++] = static_cast<int>(by.a.value);
@@ -38,11 +38,11 @@ struct line_dividers {
 template <class Stage>
 struct launched {
     using stage = Stage;
-    template <int Slot>
-    static constexpr home home_of = home::memory;
+    template <int Port>
+    static constexpr residence residence_of = residence::memory;
     static constexpr bool has_scalars = false;
     static constexpr bool is_launched = true;
-    static constexpr line_dividers<Stage> divides{};
+    static constexpr statement_dividers<Stage> divides{};
 
     typename Stage::binding b;
     divider dividers[divides.count + 1];
@@ -51,9 +51,9 @@ struct launched {
         for (int i = 0; i < divides.count; ++i) dividers[i] = divider(std::abs(b.values[divides.value[i]]));
     }
 
-    template <int Line>
+    template <int Statement>
     TENSOROPS_DEVICE auto divider_for([[maybe_unused]] std::int64_t divisor) const {
-        constexpr int number = divides.number[Line];
+        constexpr int number = divides.number[Statement];
         if constexpr (number < 0)
             return plain_divider(divisor);
         else

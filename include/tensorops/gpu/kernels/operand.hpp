@@ -10,7 +10,7 @@ constexpr bool is_unit_along(const operand_data& operand, int loop) { return (op
 constexpr bool is_in_memory(const operand_data& operand) { return operand.is <= operand_data::tag::store; }
 /// Whether it is one buffer, at a linear offset.
 constexpr bool is_regular(const operand_data& operand) {
-    return is_in_memory(operand) && operand.lines == 0 && operand.choice.value == 0;
+    return is_in_memory(operand) && operand.statements == 0 && operand.choice.value == 0;
 }
 
 /// The elements in a 16-byte pack along a loop. Where types differ by a factor of two, the wider moves 32 bytes.
@@ -59,7 +59,7 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE bool packs_fit([[maybe_unused]] const typ
         for (int k = 0; k < Stage::rank; ++k)
             if (k != P.along && b.values[k] > 1) offsets |= static_cast<std::uint64_t>(strides[k]);
         return offsets * size % pack_type::alignment == 0 &&
-               pack_type::is_aligned(elements_of<Stage, operand.first_slot>(b));
+               pack_type::is_aligned(elements_of<Stage, operand.first_port>(b));
     }
 }
 
@@ -83,10 +83,11 @@ struct operand_packs {
     static constexpr operand_data operand = stage::operands::at[Operand];
     using type = element_of<operand.type>;
     static constexpr bool is_store = operand.is == operand_data::tag::store;
-    static constexpr int first_slot = operand.first_slot;
+    static constexpr int first_port = operand.first_port;
     static constexpr int width = moves_along(operand, P.along) ? P.width : 1;
     static constexpr int count = (operand.moves & Steps) != 0 || is_store ? Count : 1;
-    static constexpr home lives = is_regular(operand) ? Context::template home_of<first_slot> : home::memory;
+    static constexpr residence lives =
+        is_regular(operand) ? Context::template residence_of<first_port> : residence::memory;
     using pack_type = pack<type, width>;
 
     pack_type at[count];
@@ -107,17 +108,17 @@ struct operand_packs {
     /// `first` counts the packs that this thread took before these.
     template <class Point>
     TENSOROPS_DEVICE void fetch(const Context& c, const Point* points, [[maybe_unused]] int first) {
-        if constexpr (lives == home::fragment) {
+        if constexpr (lives == residence::fragment) {
             TENSOROPS_UNROLL
             for (int i = 0; i < count * width; ++i)
-                at[i / width].set(i % width, read_slot<stage, first_slot>(c.b, first * width + i));
+                at[i / width].set(i % width, read_port<stage, first_port>(c.b, first * width + i));
         } else if constexpr (is_regular(operand) && P.aligned && width > 1) {
             fetch_aligned(c, points);
         } else if constexpr (shares_start) {
             const std::int64_t along = map::template stride<P.along, typename Point::index>(c);
             TENSOROPS_UNROLL
             for (int k = 0; k < count; ++k)
-                if (points[k].valid) at[k].load(elements_of<stage, first_slot>(c.b) + offset(c, points[k], along));
+                if (points[k].valid) at[k].load(elements_of<stage, first_port>(c.b) + offset(c, points[k], along));
         } else if constexpr (operand.is == operand_data::tag::load && P.aligned && width > 1 && !reads_number) {
             fetch_runs(c, points);
         } else {
@@ -131,8 +132,8 @@ struct operand_packs {
     template <class Point>
     TENSOROPS_DEVICE void flush(const Context& c, const Point& p, [[maybe_unused]] int first, int k,
                                 [[maybe_unused]] bool leads) const {
-        type* elements = elements_of<stage, first_slot>(c.b);
-        if constexpr (lives != home::memory) {
+        type* elements = elements_of<stage, first_port>(c.b);
+        if constexpr (lives != residence::memory) {
             TENSOROPS_UNROLL
             for (int i = 0; i < width; ++i) elements[(first + k) * width + i] = at[k].get(i);
         } else if constexpr (P.aligned && width > 1) {
@@ -149,13 +150,13 @@ struct operand_packs {
 private:
     static constexpr bool reads_number = [] {
         bool any = false;
-        for (int i = 0; i < operand.slots; ++i)
-            any = any || stage::slots::at[first_slot + i].is == slot_data::tag::number;
+        for (int i = 0; i < operand.ports; ++i)
+            any = any || stage::ports::at[first_port + i].is == port_data::tag::number;
         return any;
     }();
     static constexpr bool shares_start = Context::is_launched && is_regular(operand) && count > 1 &&
                                          stage::loops.reduced != 0 && !stage::loops.along_kept;
-    using slot_numbers = std::make_integer_sequence<int, operand.slots>;
+    using port_numbers = std::make_integer_sequence<int, operand.ports>;
 
     /// The offset of a regular operand's pack, given its stride along the packs.
     template <class Point>
@@ -168,7 +169,7 @@ private:
 
     template <class Point>
     TENSOROPS_DEVICE void fetch_aligned(const Context& c, const Point* points) {
-        const type* elements = elements_of<stage, first_slot>(c.b);
+        const type* elements = elements_of<stage, first_port>(c.b);
         // One branch for all the packs, so that their loads are issued together.
         if (map::template stride<P.along>(c) != 0) {
             TENSOROPS_UNROLL
@@ -191,11 +192,11 @@ private:
         location starts[count];
         bool whole[count];
         TENSOROPS_UNROLL
-        for (int k = 0; k < count; ++k) whole[k] = map::locate_run(c, points[k], starts[k]);
+        for (int k = 0; k < count; ++k) whole[k] = map::locate(c, points[k], 0, starts[k]);
         TENSOROPS_UNROLL
         for (int k = 0; k < count; ++k) {
             if (!points[k].valid) continue;
-            const type* from = whole[k] && starts[k].choice >= 0 ? address(c, starts[k], slot_numbers{}) : nullptr;
+            const type* from = whole[k] && starts[k].choice >= 0 ? address(c, starts[k], port_numbers{}) : nullptr;
             if (from != nullptr && pack_type::is_aligned(from))
                 at[k].load(from);
             else
@@ -208,30 +209,30 @@ private:
         TENSOROPS_UNROLL
         for (int i = 0; i < width; ++i) {
             if constexpr (operand.is == operand_data::tag::produced)
-                into.set(i, produce(c, p, i, std::make_integer_sequence<int, kernel_input_count<stage>>{}));
+                into.set(i, produce(c, p, i, std::make_integer_sequence<int, op_input_count<stage>>{}));
             else if constexpr (operand.is == operand_data::tag::number)
                 into.set(i, static_cast<type>(map::locate(c, p, i).offset));
             else
-                into.set(i, element_at(c, map::locate(c, p, i), slot_numbers{}));
+                into.set(i, element_at(c, map::locate(c, p, i), port_numbers{}));
         }
     }
 
-    template <int... Slot>
-    static TENSOROPS_DEVICE const type* address(const Context& c, location where, std::integer_sequence<int, Slot...>) {
-        const type* elements = elements_of<stage, first_slot>(c.b);
+    template <int... Port>
+    static TENSOROPS_DEVICE const type* address(const Context& c, location where, std::integer_sequence<int, Port...>) {
+        const type* elements = elements_of<stage, first_port>(c.b);
         [[maybe_unused]] const type* const in_order[] = {
-            (elements = where.choice == Slot ? elements_of<stage, first_slot + Slot>(c.b) : elements)...};
+            (elements = where.choice == Port ? elements_of<stage, first_port + Port>(c.b) : elements)...};
         return elements + where.offset;
     }
 
-    template <int... Slot>
+    template <int... Port>
     static TENSOROPS_DEVICE type element_at(const Context& c, location where,
-                                            std::integer_sequence<int, Slot...> slots) {
+                                            std::integer_sequence<int, Port...> ports) {
         type x{};
         if constexpr (reads_number)
-            ((where.choice == Slot ? void(x = read_slot<stage, first_slot + Slot>(c.b, where.offset)) : void()), ...);
+            ((where.choice == Port ? void(x = read_port<stage, first_port + Port>(c.b, where.offset)) : void()), ...);
         else if (where.choice >= 0)
-            x = read_element(address(c, where, slots));
+            x = read_element(address(c, where, ports));
         return x;
     }
 

@@ -29,14 +29,15 @@ struct sweep_operands {
     using loads = decltype(as_sequence<loaded>(std::make_integer_sequence<int, loaded.size()>{}));
     using stores = decltype(as_sequence<stored>(std::make_integer_sequence<int, stored.size()>{}));
 
-    /// How many packs to load at once: as many as fit in so many registers, and fewer where lines take their share.
+    /// How many packs to load at once: as many as fit in so many registers, and fewer where statements take their
+    /// share.
     static constexpr int batch(packing packed, int registers, int most) {
         int needed = 0;
         for (const int i : loaded) {
             const operand_data operand = Swept::stage::operands::at[i];
             if (operand.is == operand_data::tag::produced) return 1;
             if (moves_along(operand, packed.along)) needed += divide_up(packed.width * size_of(operand.type), 4);
-            if (operand.lines != 0) needed += (operand.irregular >> packed.along & 1) != 0 ? 4 * packed.width : 4;
+            if (operand.statements != 0) needed += (operand.irregular >> packed.along & 1) != 0 ? 4 * packed.width : 4;
         }
         return larger(smaller(registers / larger(needed, 1), most), 1);
     }
@@ -71,7 +72,8 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
         [[maybe_unused]] const int in_order[] = {0, (fetch_one < Load, Load != Given > (c, points, first), 0)...};
     }
 
-    /// Works through pack `k`. `state` holds the cells and totals, and `item` counts the reduced items before the pack.
+    /// Works through pack `k`. `state` holds the spills and totals, and `item` counts the reduced items before the
+    /// pack.
     template <class State>
     TENSOROPS_DEVICE void compute(State& state, int first, int k, std::int64_t item) {
         using code = sweep<Swept, Number>;
@@ -139,13 +141,13 @@ private:
             else
                 held.template of<Operand>().at[k].set(i, lane_cast<type>(x[0]));
         }
-        template <int Cell, int, class V>
+        template <int Spill, int, class V>
         TENSOROPS_INLINE constexpr void restore(V* out) const {
-            *out = state.template cell<Cell>(of_thread, i);
+            *out = state.template spill<Spill>(of_thread, i);
         }
-        template <int Cell, class V>
+        template <int Spill, class V>
         TENSOROPS_INLINE constexpr void save(const V (&x)[1]) const {
-            state.template cell<Cell>(of_thread, i) = x[0];
+            state.template spill<Spill>(of_thread, i) = x[0];
         }
         template <int R, class V>
         TENSOROPS_INLINE constexpr void accumulate(const V (&x)[1]) const {

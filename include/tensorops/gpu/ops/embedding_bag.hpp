@@ -97,7 +97,7 @@ private:
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
-struct gpu_nest<op::embedding_bag> {
+struct tuned_op<gpu, op::embedding_bag> {
     template <class Bound, class Job, class Table, class Indices, class... Rest>
     static void run(const Job& job, const Table& table, const Indices& indices, const Rest&... /*rest*/) {
         constexpr int width = 16 / sizeof(typename Table::value_type);

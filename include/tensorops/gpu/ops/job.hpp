@@ -2,25 +2,18 @@
 // stage's sweep, which applies what follows and stores it.
 #pragma once
 
+#include <tensorops/execute/tuned_op.hpp>
+#include <tensorops/gpu/gpu.hpp>
 #include <tensorops/gpu/kernels/pointwise.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
-
-/// `with_kernel_inputs` for a function that only the host can run, which nvcc keeps out of code shared with the device.
-template <class Stage, class F>
-auto with_inputs(const typename Stage::binding& b, F f) {
-    return [&]<int... View>(std::integer_sequence<int, View...>) {
-        return f(view_of<Stage, View>(b)...);
-    }(std::make_integer_sequence<int, kernel_input_count<Stage>>{});
-}
 
 /// The device side of a tuned kernel: where its results go. The stage's loops are the axes of the op's result.
 template <class Stage>
 struct emitter {
     static constexpr int rank = Stage::rank;
-    static constexpr int produced = first_operand<Stage, operand_data::tag::produced>;
-    /// The type that the result is computed in.
-    using type = element_of<Stage::operands::at[produced].type>;
+    static constexpr int produced = op_job<Stage>::produced;
+    using type = typename op_job<Stage>::type;
 
     const launched<Stage>& context;
     int aligned_width; // the widest packs along the last axis that this call's buffers allow
@@ -64,13 +57,13 @@ private:
 };
 
 template <class Stage, class Body>
-struct nest_body {
+struct op_body {
     static constexpr int most_threads = Body::most_threads;
     Body body;
     int aligned_width;
 
     TENSOROPS_DEVICE void run(const launched<Stage>& c, std::int64_t block) const {
-        run(c, block, std::make_integer_sequence<int, kernel_input_count<Stage>>{});
+        run(c, block, std::make_integer_sequence<int, op_input_count<Stage>>{});
     }
     template <int... View>
     TENSOROPS_DEVICE void run(const launched<Stage>& c, std::int64_t block, std::integer_sequence<int, View...>) const {
@@ -78,17 +71,12 @@ struct nest_body {
     }
 };
 
-/// The host side of a tuned kernel. None of the result's axes is empty.
+/// The host side of a tuned kernel.
 template <class Stage>
-struct gpu_job {
-    static constexpr int rank = Stage::rank;
-    using type = typename emitter<Stage>::type;
+struct gpu_job : op_job<Stage> {
+    using op_job<Stage>::b, op_job<Stage>::rank;
 
     const dispatch<Stage>& to;
-    const typename Stage::binding& b;
-
-    std::int64_t extent(int axis) const { return b.values[axis]; }
-    void* scratch() const { return to.scratch; }
 
     /// `body` is trivially copyable, and has `most_threads` and a device function `run(emitter, block, inputs...)`.
     /// `name` and `width`, the elements that a thread loads at once, are for printing.
@@ -99,7 +87,7 @@ struct gpu_job {
         for_each_index<4>([&]<int I>() {
             if (all_packs_fit<Stage, packing{rank - 1, 2 << I}>(b)) aligned = 2 << I;
         });
-        to.launch(name, width, b, nest_body<Stage, Body>{body, aligned}, blocks, threads);
+        to.launch(name, width, b, op_body<Stage, Body>{body, aligned}, blocks, threads);
     }
 
     /// Has each thread call the op's `compute` for one element.
@@ -127,7 +115,7 @@ struct update_body {
 
     TENSOROPS_DEVICE void run(const launched<Stage>& c, std::int64_t block) const {
         update_lines<Stage>(c.b, block * block_threads + threadIdx.x, threads,
-                            std::make_integer_sequence<int, kernel_input_count<Stage>>{});
+                            std::make_integer_sequence<int, op_input_count<Stage>>{});
     }
 };
 
@@ -136,7 +124,7 @@ void launch_update(const dispatch<Stage>& to, const typename Stage::binding& b) 
     if (!updates_in_place<Stage>(b)) launch_pointwise(to, b);
     const auto target = operand_view<Stage, first_operand<Stage, operand_data::tag::store>>(b);
     // Not const: nvcc would try it as a constant, and crashes on the lambda.
-    std::int64_t lines = with_inputs<Stage>(
+    std::int64_t lines = with_op_inputs<Stage>(
         b, [&](const auto&... inputs) -> std::int64_t { return kernel_op<Stage>::get().lines(target, inputs...); });
     const std::int64_t blocks = larger<std::int64_t>(divide_up<std::int64_t>(lines, block_threads), 1);
     to.launch(updates_in_place<Stage>(b) ? "update in place" : "update", 1, b,
@@ -147,10 +135,8 @@ void launch_update(const dispatch<Stage>& to, const typename Stage::binding& b) 
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-/// The kernels of a kernel op. A tuned op specialises this, and may have a member `needs_scratch` with
-/// `scratch_bytes<Bound>(inputs...)`. Here on the host, only the inputs' extents, strides and alignment may be used.
 template <class Op>
-struct gpu_nest {
+struct tuned_op<gpu, Op> {
     template <class Bound, class Job, class... Inputs>
     static void run(const Job& job, const Inputs&... /*inputs*/) {
         job.launch_by_element();

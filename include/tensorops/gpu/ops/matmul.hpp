@@ -184,7 +184,7 @@ private:
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
-struct gpu_nest<op::matmul> {
+struct tuned_op<gpu, op::matmul> {
     template <class Bound, class Job, class A, class B>
     static void run(const Job& job, const A& a, const B& b) {
         constexpr int rank = Job::rank;

@@ -185,11 +185,12 @@ struct thread_scan_body : Work {
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
-struct gpu_nest<op::cumsum> {
+struct tuned_op<gpu, op::cumsum> {
+    template <class Stage>
     static constexpr bool needs_scratch = true;
 
     template <class Bound, class Input>
-    static std::int64_t scratch_bytes(const Input& x) {
+    static std::int64_t scratch_bytes(const gpu& /*executor*/, const Input& x) {
         const device::scan_cut cut = divide(x, Bound::get().axis_in(Input::rank()));
         return cut.segments == 1 ? 0 : cut.segments * cut.lines * std::int64_t{sizeof(double)};
     }
@@ -204,14 +205,14 @@ private:
     template <int Along, bool Exclusive, bool Reverse, class Job, class Input>
     static void launch(const Job& job, const Input& x) {
         const device::scan_cut cut = divide(x, Along);
-        for (int pass = cut.segments == 1 ? 1 : 0; pass < 2; ++pass) {
-            const device::scan_work<Along, Exclusive, Reverse> work{cut, job.scratch(), pass == 0};
-            const std::int64_t items = cut.lines * (cut.segments - (pass == 0 ? 1 : 0));
+        for (int launch_number = cut.segments == 1 ? 1 : 0; launch_number < 2; ++launch_number) {
+            const device::scan_work<Along, Exclusive, Reverse> work{cut, job.scratch, launch_number == 0};
+            const std::int64_t items = cut.lines * (cut.segments - (launch_number == 0 ? 1 : 0));
             if (by_blocks(x, Along))
-                job.launch(pass == 0 ? "segment totals" : "a line per block", device::scan_items_per_thread,
+                job.launch(launch_number == 0 ? "segment totals" : "a line per block", device::scan_items_per_thread,
                            device::block_scan_body<device::scan_work<Along, Exclusive, Reverse>>{work}, items);
             else
-                job.launch(pass == 0 ? "segment totals" : "a line per thread", 1,
+                job.launch(launch_number == 0 ? "segment totals" : "a line per thread", 1,
                            device::thread_scan_body<device::scan_work<Along, Exclusive, Reverse>>{work},
                            divide_up<std::int64_t>(items, device::block_threads));
         }

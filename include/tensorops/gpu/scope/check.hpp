@@ -15,7 +15,7 @@ struct scalar_output : view<T, E...> {
 
 /// Where an argument or an output lives and, for a fragment, how it is spread.
 struct placement {
-    home lives = home::memory;
+    residence lives = residence::memory;
     int length = 0, run = 0;
     bool is_of_scope = true;
 };
@@ -23,10 +23,10 @@ struct placement {
 template <class Scope, class X>
 inline constexpr placement placement_of{};
 template <class Scope, class T, class Own, int Length, int Run>
-inline constexpr placement placement_of<Scope, fragment<T, Own, Length, Run>>{home::fragment, Length, Run,
+inline constexpr placement placement_of<Scope, fragment<T, Own, Length, Run>>{residence::fragment, Length, Run,
                                                                               std::is_same_v<Scope, Own>};
 template <class Scope, class T, dim... E>
-inline constexpr placement placement_of<Scope, scalar_output<T, E...>>{home::scalar};
+inline constexpr placement placement_of<Scope, scalar_output<T, E...>>{residence::scalar};
 template <class Scope, class X, std::size_t Count>
 inline constexpr placement placement_of<Scope, std::array<X, Count>> = placement_of<Scope, X>;
 
@@ -59,8 +59,8 @@ struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
         constexpr placement all[] = {placement_of<Scope, std::remove_const_t<Outputs>>...};
         return all[number];
     }
-    static constexpr placement of_slot(int slot) {
-        const buffer source = lowered::buffer_in(slot);
+    static constexpr placement of_port(int port) {
+        const buffer source = lowered::buffer_in(port);
         if (source.is == place::argument) return of_argument(source.index);
         return source.is == place::output ? of_output(source.index) : placement{};
     }
@@ -68,18 +68,18 @@ struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
     /// The run of the fragments that the stage touches, or 0.
     static constexpr int run = [] {
         int found = 0;
-        for (int slot = 0; slot < stage::slots::size; ++slot) found = larger(found, of_slot(slot).run);
+        for (int port = 0; port < stage::ports::size; ++port) found = larger(found, of_port(port).run);
         return found;
     }();
 
     /// Whether each element of a fragment is used only by the thread that holds it.
-    static constexpr bool stays_in_place(int slot) {
+    static constexpr bool stays_in_place(int port) {
         constexpr int last = stage::rank - 1;
-        bool stays = stage::dims::at[last] == dim{of_slot(slot).length} && !stage::loops.updates &&
+        bool stays = stage::dims::at[last] == dim{of_port(port).length} && !stage::loops.updates &&
                      span_bounds<stage, 0, last>.max == 1 && (stage::loops.reduced == 0 || !stage::loops.along_kept);
-        for (const view_data& whole : stage::views::all()) stays = stays && whole.slot != slot;
+        for (const view_data& whole : stage::views::all()) stays = stays && whole.port != port;
         for (const operand_data& operand : stage::operands::all())
-            if (slot >= operand.first_slot && slot < operand.first_slot + operand.slots)
+            if (port >= operand.first_port && port < operand.first_port + operand.ports)
                 stays = stays && is_regular(operand) && is_unit_along(operand, last);
         return stays;
     }
@@ -90,12 +90,12 @@ struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
             return m << "the function has " << scheduled::stage_count
                      << " stages, but a call inside a kernel has no workspace and runs just one; print to::plan to see "
                         "where it splits, and make one call for each part";
-        for (int slot = 0; slot < stage::slots::size; ++slot) {
-            const placement p = of_slot(slot);
-            if (p.lives != home::fragment) continue;
+        for (int port = 0; port < stage::ports::size; ++port) {
+            const placement p = of_port(port);
+            if (p.lives != residence::fragment) continue;
             if (!p.is_of_scope) return m << "a fragment belongs to another scope than the call has";
             if (p.run != run) return m << "the fragments of one call must have the same run";
-            if (!stays_in_place(slot))
+            if (!stays_in_place(port))
                 return m << "the elements of a fragment cannot move between threads: the function may only work on its "
                             "one "
                             "row element by element, and reduce all of it";

@@ -20,9 +20,9 @@ class scope_call {
     using stage = typename Plan::stage;
     using call_type = call<traced>;
 
-    template <int... Slot>
-    static auto find_context(std::integer_sequence<int, Slot...>) -> scoped<stage, Plan::of_slot(Slot).lives...>;
-    using context = decltype(find_context(std::make_integer_sequence<int, stage::slots::size>{}));
+    template <int... Port>
+    static auto find_context(std::integer_sequence<int, Port...>) -> scoped<stage, Plan::of_port(Port).lives...>;
+    using context = decltype(find_context(std::make_integer_sequence<int, stage::ports::size>{}));
 
 public:
     template <int... Result, class... Outputs, class... Arguments>
@@ -68,7 +68,8 @@ private:
         constexpr argument a = traced::graph.arguments[Input];
         constexpr access read = scheduled::schedule.reads[Input];
         if constexpr (a.is == layout::number || read.stage == INT32_MAX ||
-                      Plan::of_argument(Input).lives != home::memory || Plan::of_output(Result).lives != home::memory) {
+                      Plan::of_argument(Input).lives != residence::memory ||
+                      Plan::of_output(Result).lives != residence::memory) {
             return false;
         } else {
             constexpr int first = result_facts(traced::graph, Result);

@@ -7,20 +7,20 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
-/// The context of a stage inside a user's kernel, with the home of each slot.
-template <class Stage, home... Homes>
+/// The context of a stage inside a user's kernel, with the residence of each port.
+template <class Stage, residence... Residences>
 struct scoped {
     using stage = Stage;
-    using homes = table<home, Homes...>;
-    template <int Slot>
-    static constexpr home home_of = homes::at[Slot];
-    static constexpr bool has_scalars = ((Homes == home::scalar) || ...);
-    static constexpr bool has_fragments = ((Homes == home::fragment) || ...);
+    using residences = table<residence, Residences...>;
+    template <int Port>
+    static constexpr residence residence_of = residences::at[Port];
+    static constexpr bool has_scalars = ((Residences == residence::scalar) || ...);
+    static constexpr bool has_fragments = ((Residences == residence::fragment) || ...);
     static constexpr bool is_launched = false;
 
     typename Stage::binding b;
 
-    template <int Line>
+    template <int Statement>
     TENSOROPS_DEVICE plain_divider divider_for(std::int64_t divisor) const {
         return plain_divider(divisor);
     }
@@ -45,8 +45,9 @@ class scope_runner {
     static constexpr int lanes = smaller(threads & -threads, wave_size);
 
     static constexpr bool touches_memory = [] {
-        for (int slot = 0; slot < stage::slots::size; ++slot)
-            if (stage::slots::at[slot].is == slot_data::tag::memory && Context::homes::at[slot] == home::memory)
+        for (int port = 0; port < stage::ports::size; ++port)
+            if (stage::ports::at[port].is == port_data::tag::memory &&
+                Context::residences::at[port] == residence::memory)
                 return true;
         return false;
     }();
@@ -54,7 +55,7 @@ class scope_runner {
     /// A single thread moves elements singly: asking for the alignment of its own array would move that to memory.
     static constexpr int width = [] {
         if (Run != 0) return Run;
-        if (threads == 1 || stage::loops.kernel >= 0 || (Context::has_scalars && !by_rows)) return 1;
+        if (threads == 1 || stage::loops.has_kernel_op() || (Context::has_scalars && !by_rows)) return 1;
         int widest = whole_pack_width<stage>(along);
         // Narrower packs, sooner than idle threads.
         const std::int64_t shared = reduces && !by_rows ? groups.max : span_bounds<stage, 0, rank>.max;
@@ -73,7 +74,7 @@ public:
             synchronize();
             if (loop_product<stage, 0, rank>(c.b) != 0)
                 update_lines<stage>(c.b, Scope::rank(), threads,
-                                    std::make_integer_sequence<int, kernel_input_count<stage>>{});
+                                    std::make_integer_sequence<int, op_input_count<stage>>{});
         } else if constexpr (width == 1) {
             run_packed<packing{along}>(c);
         } else if constexpr (Run != 0 && (threads == 1 || !touches_memory)) {
@@ -98,7 +99,7 @@ private:
 
     template <int Operand>
     static TENSOROPS_DEVICE bool fits_in_memory([[maybe_unused]] const Context& c) {
-        if constexpr (operand_packs<Context, Operand, packing{along, width}, 1, 0>::lives == home::memory)
+        if constexpr (operand_packs<Context, Operand, packing{along, width}, 1, 0>::lives == residence::memory)
             return packs_fit<stage, Operand, packing{along, width}>(c.b);
         else
             return true;

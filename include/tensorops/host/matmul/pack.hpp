@@ -57,7 +57,7 @@ __attribute__((noinline)) void pack_rows(T* to, std::int64_t pitch, plane<const 
 /// over all the sets of a cache.
 template <class T>
 constexpr std::int64_t padded_pitch(std::int64_t columns) {
-    constexpr std::int64_t line = cache_line / sizeof(T);
+    constexpr std::int64_t line = tuning::cache_line / sizeof(T);
     return ((round_up(columns, simd_lanes) + line - 1) / line | 1) * line;
 }
 

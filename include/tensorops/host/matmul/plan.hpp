@@ -74,31 +74,8 @@ enum class product_method : std::uint8_t {
     scaling_swapped // one column, and contiguous columns of `a`
 };
 
-/// The sizes of blocks, in elements of `T`.
 template <class T>
-struct product_limits {
-    /// A panel of `b` and a tile's rows of `a` fit in an L1 cache of 32 KiB.
-    static constexpr std::int64_t depth = product_block;
-    /// With few rows, fetching `b` is much of the work, and that goes faster with fewer of its rows at a time.
-    static constexpr std::int64_t few_rows = 64, shallow = depth / 2;
-    /// With fewer still, it is fetched in blocks so small that the next can arrive while one is in use.
-    static constexpr std::int64_t streamed_rows = 32, streamed_depth = 32, streamed_columns = 2048 / sizeof(T);
-    /// Packing `b` again after this many rows costs under 1%.
-    static constexpr std::int64_t rows = 86 * tile_rows;
-    /// A packed block of `b` fills half of an L2 cache of 512 KiB.
-    static constexpr std::int64_t columns(std::int64_t whole_depth) {
-        return (256 << 10) / std::int64_t{sizeof(T)} / (whole_depth <= shallow ? shallow : depth);
-    }
-    /// A block of `b` that spans no more than this stays in a near cache as it is.
-    static constexpr std::int64_t resident = (32 << 10) / sizeof(T);
-    /// A strip's sums are still in L1 when they are finished.
-    static constexpr std::int64_t strip_sums = (12 << 10) / sizeof(T);
-    /// A strip of `a` that must be copied has enough rows to be transposed in registers.
-    static constexpr std::int64_t copied_strip = 4 * tile_rows;
-    /// The most vectors in a product by dots, and its blocks. Each lane has its own sum, so they can be deeper.
-    static constexpr std::int64_t dot_rows = 12, dot_depth = 2048, dot_columns = 256;
-    static constexpr std::int64_t scaled_columns = 2048;
-};
+using product_limits = tuning::product_limits<T, tile_rows, tile_columns<T>, product_block>;
 
 struct product_plan {
     product_method method;
@@ -117,9 +94,9 @@ constexpr std::int64_t even_part(std::int64_t count, std::int64_t most, std::int
     return round_up(count <= most ? larger<std::int64_t>(count, 1) : divide_up(count, divide_up(count, most)), unit);
 }
 
-/// The plan depends on the product alone, and so the result does not depend on the threads.
+/// The method and the depth of its blocks depend on the product alone, and so the result does too.
 template <class T, class A, class B>
-product_plan plan_product(const matrix_product<A, B>& p) {
+product_plan plan_product(const matrix_product<A, B>& p, std::int64_t l2) {
     using enum product_method;
     using limits = product_limits<T>;
     // Summing across lanes must be a small part of a dot product.
@@ -133,7 +110,7 @@ product_plan plan_product(const matrix_product<A, B>& p) {
     if (p.columns == 1 && p.a.row_stride == 1 && p.depth != 0)
         return {scaling_swapped, {limits::scaled_columns, 1, limits::depth}};
 
-    block_shape block{limits::rows, limits::columns(p.depth), limits::depth, limits::copied_strip, reading::packed};
+    block_shape block{limits::rows, limits::columns(l2, p.depth), limits::depth, limits::copied_strip, reading::packed};
     if (std::is_same_v<B, T> && p.b.column_stride == 1) {
         const std::int64_t pitch = larger(larger(p.b.row_stride, -p.b.row_stride), p.columns);
         const bool resident = saturating_multiply(smaller(p.depth, limits::depth), pitch) <= limits::resident;
@@ -161,9 +138,9 @@ struct scratch_sizes {
     std::int64_t a, b, sums;
 
     /// `rows` counts those of the whole batch, since they may be merged.
-    scratch_sizes(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
+    scratch_sizes(std::int64_t l2, std::int64_t rows, std::int64_t columns, std::int64_t depth) {
         using limits = product_limits<T>;
-        const std::int64_t width = smaller(round_up(columns, tile_columns<T>), limits::columns(depth));
+        const std::int64_t width = smaller(round_up(columns, tile_columns<T>), limits::columns(l2, depth));
         const std::int64_t strip = larger(limits::copied_strip, limits::strip_sums / width) + strip_slack;
         const std::int64_t held = depth > limits::shallow ? larger(limits::rows, strip) : strip;
         a = smaller(rows, limits::copied_strip + strip_slack) * padded_pitch<T>(smaller(depth, limits::depth));
@@ -176,7 +153,7 @@ struct scratch_sizes {
         const std::int64_t scaled = padded_pitch<T>(smaller(larger(rows, columns), limits::scaled_columns));
         a = larger(larger(a, scaled), vectors * padded_pitch<T>(smaller(depth, limits::dot_depth)));
         sums = larger(larger(sums, scaled), vectors * smaller(larger(rows, columns), limits::dot_columns));
-        b = round_up(b, cache_line), sums = round_up(sums, cache_line);
+        b = round_up(b, tuning::cache_line), sums = round_up(sums, tuning::cache_line);
     }
 
     std::int64_t total() const { return a + b + sums; }
@@ -191,7 +168,7 @@ inline int threads_for_product(int available, std::int64_t rows, std::int64_t co
     if (available == 1) return 1;
     // Reading an element of an operand costs about as much as a few rows or columns of arithmetic on it.
     const std::int64_t terms = saturating_multiply(saturating_multiply(rows + 3, columns + 3), depth + 8);
-    return threads_for(available, terms / 12);
+    return threads_for(available, terms / tuning::terms_per_element);
 }
 
 /// Into how many ranges of columns the threads divide a batch. The other factor of `threads` divides its rows.

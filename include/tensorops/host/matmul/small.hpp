@@ -15,7 +15,7 @@ inline constexpr bool is_small_product = [] {
     constexpr auto is_small = [](const view_data& x) {
         for (int k = x.rank - 2; k < x.rank; ++k) {
             const dim bounds = k < 0 ? dyn : Stage::dims::at[x.first_dim + k];
-            if (!bounds.is_static() || bounds.min == 0 || bounds.min > 32) return false;
+            if (!bounds.is_static() || bounds.min == 0 || bounds.min > tuning::small_product_extent) return false;
         }
         return true;
     };
@@ -66,7 +66,7 @@ public:
         if constexpr (Job::rank == 2) {
             run_one(sweep_type(job.b, {}), all.first);
         } else {
-            share_out(threads_for_product(job.threads, all.count * Rows, Columns, Depth), all.count,
+            share_out(threads_for_product(job.executor.threads, all.count * Rows, Columns, Depth), all.count,
                       [&](int /*share*/, std::int64_t first, std::int64_t last) __attribute__((noinline)) {
                           for (std::int64_t i = first; i < last; ++i) {
                               typename Job::index at;

@@ -104,15 +104,15 @@ void multiply_by_scaling(const matrix_product<A, B>& p, std::int64_t block_depth
         const std::int64_t depth = smaller(scaled_rows, p.depth - k);
         const matrix_product<A, B> part{shifted(p.a, 0, k), shifted(p.b, k, 0), 1, p.columns, depth};
         T* out = k < block_depth ? sums : partial;
-        auto pass = [&]<int Vectors>(std::int64_t c, int columns) __attribute__((always_inline)) {
+        auto add_columns = [&]<int Vectors>(std::int64_t c, int columns) __attribute__((always_inline)) {
             register_tile<T, 1, Vectors> tile;
             for (std::int64_t i = 0; i < depth; ++i)
                 tile.add_product(shifted(part.a, 0, i).data, 0, part.b.data + i * p.b.row_stride + c, columns);
             tile.write(out + c, 0, k % block_depth != 0);
         };
         std::int64_t c = 0;
-        for (; c + wide <= p.columns; c += wide) pass.template operator()<4>(c, wide);
-        for (; c < p.columns; c += simd_lanes) pass.template operator()<1>(c, static_cast<int>(p.columns - c));
+        for (; c + wide <= p.columns; c += wide) add_columns.template operator()<4>(c, wide);
+        for (; c < p.columns; c += simd_lanes) add_columns.template operator()<1>(c, static_cast<int>(p.columns - c));
         if (out == partial && ((k + depth) % block_depth == 0 || k + depth == p.depth))
             for (c = 0; c < p.columns; c += simd_lanes) store(sums + c, add(load(sums + c), load(partial + c)));
     }

@@ -3,6 +3,7 @@
 
 #include <tensorops/core/list.hpp>
 #include <tensorops/host/sweep/copy.hpp>
+#include <tensorops/host/tuning.hpp>
 
 #include <utility>
 
@@ -23,8 +24,6 @@ inline constexpr int tile_vectors = (vector_registers - 2) / (tile_rows + 1) / (
 
 template <class T>
 inline constexpr int tile_columns = tile_vectors<T> * simd_lanes;
-
-inline constexpr int cache_line = 64;
 
 /// Loads `count` elements, or a whole vector if there are that many, as lanes of `T`. The other lanes are 0.
 template <class T, class S>
@@ -115,9 +114,9 @@ TENSOROPS_INLINE void prefetch_around(const tile_grid<T>& g, std::int64_t row, s
     constexpr std::int64_t size = sizeof(T);
     const std::int64_t column = panel * tile_columns<T>;
     if (panel < tile_rows && g.across > 2 && g.depth > 64)
-        for (std::int64_t k = 0; k < g.depth; k += cache_line / size)
+        for (std::int64_t k = 0; k < g.depth; k += tuning::cache_line / size)
             prefetch(g.a, ((row + tile_rows + panel) * g.a_pitch + k) * size);
-    for (std::int64_t byte = 0; byte < tile_columns<T> * size; byte += cache_line) {
+    for (std::int64_t byte = 0; byte < tile_columns<T> * size; byte += tuning::cache_line) {
         if (g.adds)
             for (int r = 0; r < tile_rows; ++r) prefetch(g.sums, ((row + r) * g.sums_pitch + column) * size + byte);
         if (g.soon.data != nullptr)
@@ -130,7 +129,7 @@ __attribute__((noinline)) void multiply_tiles(const tile_grid<T>& g) {
     constexpr std::int64_t row_bytes = Vectors * simd_lanes * sizeof(T);
     // A packed panel is read on down its rows, and `b` in place goes on to the right.
     const std::int64_t ahead =
-        g.b_step == tile_columns<T> ? 2 * larger<std::int64_t>(row_bytes, cache_line) : 8 * row_bytes;
+        g.b_step == tile_columns<T> ? 2 * larger<std::int64_t>(row_bytes, tuning::cache_line) : 8 * row_bytes;
     // The next block is fetched along its rows, which is how memory is fastest to read.
     [[maybe_unused]] std::int64_t next_row = 0, next_byte = 0;
     for (std::int64_t row = 0; row < g.down * Rows; row += Rows) {
@@ -143,9 +142,9 @@ __attribute__((noinline)) void multiply_tiles(const tile_grid<T>& g) {
 #pragma GCC unroll 2
             for (std::int64_t k = 0; k < g.depth; ++k) {
                 const T* from = b + k * g.b_pitch;
-                for (std::int64_t byte = 0; byte < row_bytes; byte += cache_line) prefetch(from, ahead + byte);
+                for (std::int64_t byte = 0; byte < row_bytes; byte += tuning::cache_line) prefetch(from, ahead + byte);
                 if constexpr (Fetches) {
-                    for (std::int64_t byte = 0; byte < row_bytes; byte += cache_line)
+                    for (std::int64_t byte = 0; byte < row_bytes; byte += tuning::cache_line)
                         prefetch<2>(g.next, next_row + next_byte + byte);
                     next_byte += row_bytes;
                     if (next_byte == g.across * row_bytes)

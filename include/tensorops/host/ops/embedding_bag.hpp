@@ -19,7 +19,7 @@ struct bag_rows {
         std::int64_t count = members.last - members.first;
         for (std::int64_t i = members.first; op.padding_index && i < members.last; ++i)
             count -= op.takes(members.row(i), rows) ? 0 : 1;
-        alignas(64) T later[kernel_tile_elements];
+        alignas(64) T later[tuning::op_tile_elements];
         std::int64_t i = members.first;
         do {
             reduce_block(i == members.first ? out : later, members, i, smaller(i + bag_block, members.last));
@@ -33,7 +33,7 @@ struct bag_rows {
 private:
     /// As many accumulators as leave registers for the rest.
     static constexpr int widest = 32 / sizeof(T);
-    static constexpr std::int64_t long_rows = 8;
+    static constexpr std::int64_t long_rows = tuning::long_bag_rows;
 
     template <class Element>
     static TENSOROPS_INLINE simd<T> read(const Element* from, int lanes) {
@@ -96,10 +96,8 @@ private:
             for (int u = 0; u < Width; ++u)
                 into[u] = op.include(into[u], read(row + u * simd_lanes, lanes), members, i);
         };
-        // Far enough ahead to cover the latency of memory, and near enough to stay in L1.
-        const std::int64_t distance = columns * sizeof(S) <= 512 ? 24 : long_rows;
-        // The hardware follows a row of half a page or more once it has been started on.
-        const bool fetches = prefetches && (offset == 0 || columns * sizeof(S) < 2048);
+        const std::int64_t distance = tuning::bag_prefetch_rows(columns * std::int64_t{sizeof(S)});
+        const bool fetches = prefetches && (offset == 0 || columns * sizeof(S) < tuning::followed_row_bytes);
         std::int64_t i = first;
         for (const std::int64_t end = fetches ? smaller(last, members.readable - distance) : 0; i < end; ++i) {
             const auto ahead = reinterpret_cast<std::uintptr_t>(elements + offset + members.row(i + distance) * pitch);
@@ -125,13 +123,17 @@ private:
 };
 
 template <>
-struct host_nest<op::embedding_bag> {
-    static constexpr const char* name = "bags in registers";
+struct tuned_op<host, op::embedding_bag> {
+    template <class Stage, class... Inputs>
+    static const char* method(const Inputs&... /*inputs*/) {
+        return "bags in registers";
+    }
 
     template <class Bound, class Job, class Table, class Indices, class... Rest>
     static void run(const Job& job, const Table& table, const Indices& indices, const Rest&... rest) {
         using T = typename Job::type;
-        const bool prefetches = table.size() * std::int64_t{sizeof *table.data()} > 2 << 20;
+        const bool prefetches = table.size() * std::int64_t{sizeof *table.data()} >
+                                tuning::prefetched_table_bytes(tuning::l2(job.executor));
         job.for_each_tile(1 + indices.size() / job.extent(0), [&](const typename Job::index& at, std::int64_t bags,
                                                                   std::int64_t columns, T* out) {
             const auto* first = table.data() + (table.extent(0) == 0 ? 0 : at.at[1] * table.stride(1));

@@ -2,36 +2,28 @@
 // applies what follows to each and stores it.
 #pragma once
 
+#include <tensorops/execute/tuned_op.hpp>
 #include <tensorops/host/sweep/pointwise.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-/// The most elements in a tile of `kernel_job::for_each_tile`.
-inline constexpr std::int64_t kernel_tile_elements = 2048;
-
-/// What a kernel op's loop nest works with. The stage's loops are the axes of the op's result, none of them empty.
+/// What a kernel op's loop nest works with.
 template <class Stage>
-struct kernel_job {
-    using stage = Stage;
+struct host_job : op_job<Stage> {
+    using op_job<Stage>::b, op_job<Stage>::extent, op_job<Stage>::produced, op_job<Stage>::rank;
+    using typename op_job<Stage>::type;
     using layout = host_layout<Stage>;
     using index = loop_index<Stage>;
-    static constexpr int produced = first_operand<Stage, operand_data::tag::produced>;
-    /// The type that the result is computed in.
-    using type = element_of<Stage::operands::at[produced].type>;
-    static constexpr int rank = Stage::rank;
 
-    const typename Stage::binding& b;
-    int threads;
-    void* scratch;
-
-    std::int64_t extent(int axis) const { return b.values[axis]; }
+    const host& executor;
 
     /// Finishes a block of the result, which starts at `at` and spans its last two axes. `pitch` is in elements.
     void emit(const index& at, std::int64_t rows, std::int64_t columns, const type* elements,
               std::int64_t pitch) const {
         const bool staged = stages_operands<Stage>(b);
         const std::int64_t width = staged ? smaller<std::int64_t>(columns, layout::capacity) : columns;
-        const std::int64_t height = staged ? smaller<std::int64_t>(layout::capacity / width, max_tile_rows) : rows;
+        const std::int64_t height =
+            staged ? smaller<std::int64_t>(layout::capacity / width, tuning::max_tile_rows) : rows;
         for (std::int64_t r = 0; r < rows; r += height) {
             for (std::int64_t c = 0; c < columns; c += width) {
                 index part = at;
@@ -49,11 +41,11 @@ struct kernel_job {
     /// work per element, in loads.
     template <class Fill>
     void for_each_tile(std::int64_t cost, const Fill& fill) const {
-        constexpr std::int64_t capacity = kernel_tile_elements;
+        constexpr std::int64_t capacity = tuning::op_tile_elements;
         const std::int64_t width = smaller(extent(rank - 1), capacity);
-        const std::int64_t height =
-            larger<std::int64_t>(smaller(capacity, 4 * elements_per_thread / larger<std::int64_t>(cost, 1)) / width, 1);
-        const int used = threads_for(threads, saturating_multiply(loop_product<Stage, 0, rank>(b), cost));
+        const std::int64_t height = larger<std::int64_t>(
+            smaller(capacity, 4 * tuning::elements_per_thread / larger<std::int64_t>(cost, 1)) / width, 1);
+        const int used = threads_for(executor.threads, saturating_multiply(loop_product<Stage, 0, rank>(b), cost));
         detail::for_each_tile<Stage>(b, used, {height, width},
                                      [&](const index& at, std::int64_t rows, std::int64_t columns) {
                                          alignas(64) type elements[capacity];
@@ -65,8 +57,11 @@ struct kernel_job {
 
 /// Calls the op's `compute` for each element.
 template <class Op>
-struct element_nest {
-    static constexpr const char* name = "element by element";
+struct by_element {
+    template <class Stage, class... Inputs>
+    static const char* method(const Inputs&... /*inputs*/) {
+        return "element by element";
+    }
 
     template <class Bound, class Job, class... Inputs>
     static void run(const Job& job, const Inputs&... inputs) {
@@ -86,9 +81,8 @@ struct element_nest {
     }
 };
 
-/// The loop nest of a kernel op. A tuned one specialises this. It may have `needs_scratch<Stage>` with
-/// `scratch_bytes<Bound>(threads, inputs...)`, and `name_for<Stage>(inputs...)` in place of `name`.
+/// On the host, `method<Stage>(inputs...)` names what `run` would do, for printing.
 template <class Op>
-struct host_nest : element_nest<Op> {};
+struct tuned_op<host, Op> : by_element<Op> {};
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

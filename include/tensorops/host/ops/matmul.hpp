@@ -34,14 +34,14 @@ __attribute__((noinline)) void multiply_part(const matrix_product<A, B>& whole, 
 }
 
 template <class T, class A, class B>
-__attribute__((noinline)) void multiply_batch(product_batch<A, B>& all, int available, void* memory,
+__attribute__((noinline)) void multiply_batch(product_batch<A, B>& all, const host& executor, void* memory,
                                               const product_sink<T>& sink) {
     all.merge();
     const std::int64_t rows = all.first.rows;
     const std::int64_t columns = all.first.columns;
-    const product_plan plan = plan_product<T>(all.first);
-    const scratch_sizes<T> sizes(all.count * rows, columns, all.first.depth);
-    const int threads = threads_for_product(available, all.count * rows, columns, all.first.depth);
+    const product_plan plan = plan_product<T>(all.first, tuning::l2(executor));
+    const scratch_sizes<T> sizes(tuning::l2(executor), all.count * rows, columns, all.first.depth);
+    const int threads = threads_for_product(executor.threads, all.count * rows, columns, all.first.depth);
     if (threads == 1) {
         for (std::int64_t i = 0; i < all.count; ++i)
             multiply_part(all[i], plan, sizes.of_thread(memory, 0), sink.from(i * rows, 0));
@@ -70,43 +70,45 @@ template <class T>
 inline constexpr bool has_tiles = std::is_floating_point_v<T> || std::is_same_v<T, std::int32_t>;
 
 template <>
-struct host_nest<op::matmul> {
+struct tuned_op<host, op::matmul> {
     template <class Stage>
-    static constexpr bool needs_scratch = has_tiles<typename kernel_job<Stage>::type> && !is_small_product<Stage>;
+    static constexpr bool needs_scratch = has_tiles<typename host_job<Stage>::type> && !is_small_product<Stage>;
 
     template <class Bound, class A, class B>
-    static TENSOROPS_INLINE std::int64_t scratch_bytes(int threads, const A& a, const B& b) {
+    static TENSOROPS_INLINE std::int64_t scratch_bytes(const host& executor, const A& a, const B& b) {
         using T = product_type<A, B>;
         const auto all = products_of(a, b);
         const std::int64_t rows = all.count * all.first.rows;
         if (rows == 0 || all.first.columns == 0) return 0;
-        return threads_for_product(threads, rows, all.first.columns, all.first.depth) * std::int64_t{sizeof(T)} *
-               scratch_sizes<T>(rows, all.first.columns, all.first.depth).total();
+        return threads_for_product(executor.threads, rows, all.first.columns, all.first.depth) *
+               std::int64_t{sizeof(T)} *
+               scratch_sizes<T>(tuning::l2(executor), rows, all.first.columns, all.first.depth).total();
     }
 
     template <class Bound, class Job, class A, class B>
     static TENSOROPS_INLINE void run(const Job& job, const A& a, const B& b) {
         if constexpr (!has_tiles<typename Job::type>) {
-            element_nest<op::matmul>::run<Bound>(job, a, b);
+            by_element<op::matmul>::run<Bound>(job, a, b);
         } else if constexpr (is_small_product<typename Job::stage>) {
             small_product<Job, A::bounds(A::rank() - 2).min, B::bounds(B::rank() - 1).min,
                           A::bounds(A::rank() - 1).min>::run(job, products_of(a, b));
         } else {
             auto all = products_of(a, b);
-            multiply_batch<typename Job::type>(all, job.threads, job.scratch, {finish<Job>, &job, destination_of(job)});
+            multiply_batch<typename Job::type>(all, job.executor, job.scratch,
+                                               {finish<Job>, &job, destination_of(job)});
         }
     }
 
     template <class Stage, class A, class B>
-    static const char* name_for([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
+    static const char* method([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
         if constexpr (!has_tiles<product_type<A, B>>) {
-            return element_nest<op::matmul>::name;
+            return by_element<op::matmul>::method<Stage>();
         } else if constexpr (is_small_product<Stage>) {
             return "unrolled register tiles";
         } else {
             auto all = products_of(a, b);
             all.merge();
-            return name_of_plan(plan_product<product_type<A, B>>(all.first));
+            return name_of_plan(plan_product<product_type<A, B>>(all.first, tuning::reference.l2));
         }
     }
 
@@ -127,7 +129,7 @@ private:
         if constexpr (Job::rank > 1) {
             const auto out = operand_view<stage, first_operand<stage, operand_data::tag::store>>(job.b);
             constexpr std::int64_t size = sizeof(*out.data());
-            if (out.stride(-1) == 1 && out.size() > (256 << 10) / size)
+            if (out.stride(-1) == 1 && out.size() > tuning::prefetched_result_bytes(tuning::l2(job.executor)) / size)
                 return {out.data(), 0, out.stride(-2) * size, size};
         }
         return {};

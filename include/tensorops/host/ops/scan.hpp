@@ -8,8 +8,11 @@
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
-struct host_nest<op::cumsum> {
-    static constexpr const char* name = "a line per lane";
+struct tuned_op<host, op::cumsum> {
+    template <class Stage, class... Inputs>
+    static const char* method(const Inputs&... /*inputs*/) {
+        return "a line per lane";
+    }
 
     template <class Bound, class Job, class Input>
     static void run(const Job& job, const Input& x) {
@@ -22,7 +25,7 @@ struct host_nest<op::cumsum> {
         const std::int64_t width = smaller(widest, max_lines);
         const std::int64_t groups = divide_up(lines, width);
 
-        share_out(threads_for(job.threads, x.size()), x.size() / job.extent(along) / lines * groups,
+        share_out(threads_for(job.executor.threads, x.size()), x.size() / job.extent(along) / lines * groups,
                   [&](int /*share*/, std::int64_t first, std::int64_t last) {
                       for (std::int64_t item = first; item < last; ++item) {
                           typename Job::index at;
@@ -42,8 +45,8 @@ struct host_nest<op::cumsum> {
     }
 
 private:
-    static constexpr std::int64_t capacity = 2048; // elements of a tile
-    static constexpr std::int64_t max_lines = 512;
+    static constexpr std::int64_t capacity = tuning::op_tile_elements;
+    static constexpr std::int64_t max_lines = tuning::scanned_lines;
 
     /// The running sums of some lines: of the blocks that are complete, and of the present one.
     template <class Running>

@@ -7,6 +7,7 @@
 #include <tensorops/execute/instructions.hpp>
 #include <tensorops/execute/stage_access.hpp>
 #include <tensorops/host/sweep/copy.hpp>
+#include <tensorops/host/tuning.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
@@ -18,7 +19,7 @@ enum class reach_by : std::uint8_t {
 };
 
 constexpr reach_by reach_of(const operand_data& operand, int column) {
-    if (operand.is == operand_data::tag::number || operand.lines != 0 || operand.choice.value != 0)
+    if (operand.is == operand_data::tag::number || operand.statements != 0 || operand.choice.value != 0)
         return reach_by::irregular;
     if ((operand.unit >> column & 1) != 0) return reach_by::direct;
     return (operand.moves >> column & 1) == 0 && operand.is == operand_data::tag::load ? reach_by::splat
@@ -31,15 +32,12 @@ struct traffic {
     bool streams = false;
 };
 
-/// The most rows in a tile that has an irregular operand, or whose rows are reduced.
-inline constexpr int max_tile_rows = 128;
-
 template <class Stage>
 struct host_layout {
     static constexpr loop_data loops = Stage::loops;
     static constexpr bool reduces_rows = loops.reduced != 0 && !loops.along_kept;
     static constexpr bool reduces_columns = loops.reduced != 0 && loops.along_kept;
-    /// The loops of an element sweep. `row` is -1 where there is none.
+    /// The loops of an element sweep. `row` is `no_loop` where there is none.
     static constexpr int column = reduces_rows ? Stage::rank - 1 : loops.kept - 1;
     static constexpr int row = reduces_rows ? loops.kept - 1 : reduces_columns ? Stage::rank - 1 : loops.kept - 2;
 
@@ -77,17 +75,18 @@ struct host_layout {
         bool shares = false;
         for (const operand_data& operand : Stage::operands::all()) {
             if (reach_of(operand, column) == reach_by::irregular) return false;
-            shares = shares ||
-                     (row >= 0 && (operand.moves >> column & 1) != 0 && (operand.moves >> larger(row, 0) & 1) == 0);
+            shares = shares || (row != no_loop && (operand.moves >> column & 1) != 0 &&
+                                (operand.moves >> larger(row, 0) & 1) == 0);
         }
-        return shares && has_short_rows && loops.reduced == 0 && loops.kernel < 0;
+        return shares && has_short_rows && loops.reduced == 0 && !loops.has_kernel_op();
     }();
 
     /// An input that is as large as the tiles, and read along their rows.
     static constexpr bool is_bulk(const operand_data& operand) {
         const reach_by reach = reach_of(operand, column);
         return operand.is == operand_data::tag::load && (reach == reach_by::direct || reach == reach_by::loose) &&
-               (row < 0 || (operand.moves >> larger(row, 0) & 1) != 0 || Stage::dims::at[larger(row, 0)].max == 1);
+               (row == no_loop || (operand.moves >> larger(row, 0) & 1) != 0 ||
+                Stage::dims::at[larger(row, 0)].max == 1);
     }
     static constexpr bool is_bulk_store(const operand_data& operand) {
         return operand.is == operand_data::tag::store && (loops.reduced == 0 || operand.moves >> loops.kept != 0);
@@ -111,12 +110,19 @@ struct host_layout {
         return all;
     }();
 
-    /// Past L2, inputs are prefetched. Past the last-level cache, stores bypass the caches.
-    static constexpr std::int64_t prefetch_bytes = 4 << 20;
-    static constexpr std::int64_t stream_bytes = 24 << 20;
-    static constexpr bool can_exceed(std::int64_t bytes) { return most_elements > bytes / element_bytes; }
-    static constexpr traffic traffic_of(std::int64_t elements) {
-        return {elements > prefetch_bytes / element_bytes, elements > stream_bytes / element_bytes};
+    static constexpr bool exceeds(std::int64_t elements, std::int64_t bytes) {
+        return elements > bytes / element_bytes;
+    }
+    static constexpr std::int64_t reference_prefetch_bytes = tuning::prefetch_bytes(tuning::reference.l2);
+    static constexpr bool can_prefetch = exceeds(most_elements, reference_prefetch_bytes);
+    static constexpr bool can_stream = exceeds(most_elements, tuning::stream_bytes(tuning::reference.l3));
+
+    static traffic traffic_of(const host& executor, std::int64_t elements) {
+        // A column reduction orders its sums by whether it reads from memory, so that must not vary.
+        return {.prefetches =
+                    can_prefetch && exceeds(elements, reduces_columns ? reference_prefetch_bytes
+                                                                      : tuning::prefetch_bytes(tuning::l2(executor))),
+                .streams = can_stream && exceeds(elements, tuning::stream_bytes(tuning::l3(executor)))};
     }
 
     static constexpr int staged_bytes = [] {
@@ -128,11 +134,12 @@ struct host_layout {
         return bytes;
     }();
     /// The most elements in a tile that stages anything.
-    static constexpr int capacity = staged_bytes <= 12 ? 4096 : larger(4096 * 12 / staged_bytes / 128 * 128, 128);
+    static constexpr int capacity =
+        smaller(tuning::staged_elements, larger(tuning::staging_bytes / larger(staged_bytes, 1) / 128 * 128, 128));
 
-    /// Sweeps address the operands, then the cells, then the reductions' totals.
-    static constexpr int first_cell = Stage::operands::size;
-    static constexpr int first_total = first_cell + swept::cells::size;
+    /// Sweeps address the operands, then the spills, then the reductions' totals.
+    static constexpr int first_spill = Stage::operands::size;
+    static constexpr int first_total = first_spill + swept::spills::size;
     static constexpr int entries = first_total + swept::reductions::size;
 };
 

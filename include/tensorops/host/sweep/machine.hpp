@@ -20,29 +20,29 @@ struct sweep_machine {
 
     using tile_type = tile<layout::entries>;
     static constexpr int column = data.over_elements ? layout::column : Stage::loops.kept - 1;
-    static constexpr int row = data.over_elements ? layout::row : -1;
+    static constexpr int row = data.over_elements ? layout::row : no_loop;
 
     static constexpr int body_size = code::order.count[2];
     /// Whether calling it would be much of the work, on a small tile.
     static constexpr bool is_short = body_size <= 10 && !layout::is_costly;
 
     static constexpr bool can_stream =
-        data.over_elements && data.pass == 0 && Stage::loops.kernel < 0 && layout::can_exceed(layout::stream_bytes);
+        data.over_elements && data.phase == 0 && !Stage::loops.has_kernel_op() && layout::can_stream;
 
     static constexpr bool uses(int entry) {
         using enum operation_code;
-        if (entry < layout::first_cell) return swept::uses(Number, load, entry) || swept::uses(Number, store, entry);
+        if (entry < layout::first_spill) return swept::uses(Number, load, entry) || swept::uses(Number, store, entry);
         if (entry < layout::first_total)
-            return swept::uses(Number, save, entry - layout::first_cell) ||
-                   swept::uses(Number, restore, entry - layout::first_cell);
-        return swept::reductions::at[entry - layout::first_total].pass == data.pass;
+            return swept::uses(Number, save, entry - layout::first_spill) ||
+                   swept::uses(Number, restore, entry - layout::first_spill);
+        return swept::reductions::at[entry - layout::first_total].phase == data.phase;
     }
 
     /// Whether this sweep prefetches an operand. Where there are several sweeps, the later ones share out the operands
     /// and fetch the next block, so that memory is busy while they compute. A sweep that does little but load is
     /// quickest when left to the hardware.
     static constexpr bool prefetches(int operand) {
-        if (!data.over_elements || !layout::can_exceed(layout::prefetch_bytes) || layout::reduces_columns) return false;
+        if (!data.over_elements || !layout::can_prefetch || layout::reduces_columns) return false;
         if (!layout::is_bulk(Stage::operands::at[operand])) return false;
         if (!layout::rereads) return layout::is_costly && uses(operand);
         int earlier = 0;
@@ -50,7 +50,7 @@ struct sweep_machine {
         return Number == 2 + 2 * (earlier % larger(layout::element_sweeps - 1, 1));
     }
 
-    static constexpr bool accumulates = data.over_elements && data.pass != 0;
+    static constexpr bool accumulates = data.over_elements && data.phase != 0;
     static constexpr bool folds = accumulates && layout::reduces_rows;
 
     /// Short bodies are unrolled, for independent dependency chains and fewer branches.
@@ -95,10 +95,10 @@ struct sweep_machine {
         TENSOROPS_INLINE void seek(std::int64_t to) {
             r = to;
             for_each_index<layout::first_total>([&]<int E>() __attribute__((always_inline)) {
-                if constexpr (!uses(E) && !(E < layout::first_cell && prefetches(E)))
+                if constexpr (!uses(E) && !(E < layout::first_spill && prefetches(E)))
                     return;
-                else if constexpr (E < layout::first_cell &&
-                                   reach_of(Stage::operands::at[E < layout::first_cell ? E : 0], column) ==
+                else if constexpr (E < layout::first_spill &&
+                                   reach_of(Stage::operands::at[E < layout::first_spill ? E : 0], column) ==
                                        reach_by::irregular)
                     rows[E] = reinterpret_cast<char* const*>(t.at[E].data)[r];
                 else
@@ -144,19 +144,19 @@ struct sweep_machine {
             constexpr operand_data operand = Stage::operands::at[Operand];
             read<element_of<operand.type>, (operand.moves >> column & 1) == 0, Width>(Operand, out);
         }
-        template <int Cell, int Width, class V>
+        template <int Spill, int Width, class V>
         TENSOROPS_INLINE void restore(V* out) const {
-            read<lane_type<V>, data.over_elements && layout::reduces_rows && !swept::cells::at[Cell].per_element,
-                 Width>(layout::first_cell + Cell, out);
+            read<lane_type<V>, data.over_elements && layout::reduces_rows && !swept::spills::at[Spill].per_element,
+                 Width>(layout::first_spill + Spill, out);
         }
         template <int Operand, class V, int Width>
         TENSOROPS_INLINE void store(const V (&x)[Width]) const {
             using S = element_of<Stage::operands::at[Operand].type>;
             write<S>(Operand, x, !Partial && can_stream && at.t.use.streams);
         }
-        template <int Cell, class V, int Width>
+        template <int Spill, class V, int Width>
         TENSOROPS_INLINE void save(const V (&x)[Width]) const {
-            write<lane_type<V>>(layout::first_cell + Cell, x, false);
+            write<lane_type<V>>(layout::first_spill + Spill, x, false);
         }
         template <int R, class V, int Width>
         TENSOROPS_INLINE void accumulate(const V (&x)[Width]) const {
@@ -188,7 +188,8 @@ struct sweep_machine {
         for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
             if constexpr (prefetches(I)) {
                 constexpr std::int64_t size = size_of(Stage::operands::at[I].type);
-                const std::int64_t ahead = layout::rereads ? at.t.block_rows * at.t.at[I].pitch : 2048;
+                const std::int64_t ahead =
+                    layout::rereads ? at.t.block_rows * at.t.at[I].pitch : tuning::prefetch_distance;
                 // As an integer, because it may lie past the end.
                 const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(at.rows[I]) + at.c * size + ahead;
                 for (int byte = 0; byte < Width * simd_lanes * size; byte += 64) prefetch_line(first + byte);

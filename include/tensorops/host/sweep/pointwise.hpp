@@ -59,7 +59,7 @@ class pointwise_nest {
     }
 
     /// Whether the loops can be rearranged at run time: nothing depends on which is which, except through its strides.
-    static constexpr bool is_flexible = Stage::rank > 1 && Stage::loops.kernel < 0 && !has(reach_by::irregular) &&
+    static constexpr bool is_flexible = Stage::rank > 1 && !Stage::loops.has_kernel_op() && !has(reach_by::irregular) &&
                                         (has(reach_by::loose) || Stage::rank > 2);
 
     template <class F>
@@ -102,23 +102,23 @@ public:
         }
     }
 
-    static TENSOROPS_INLINE void run([[maybe_unused]] int available, const binding& b) {
+    static TENSOROPS_INLINE void run([[maybe_unused]] const host& executor, const binding& b) {
         const std::int64_t elements = loop_product<Stage, 0, Stage::rank>(b);
         if (elements == 0) return;
         // A small call is one tile, and should cost little more than its loop.
         if constexpr (Stage::rank <= 2 && !has(reach_by::irregular) &&
-                      (!layout::is_static || layout::most_elements <= elements_per_thread)) {
+                      (!layout::is_static || layout::most_elements <= tuning::elements_per_thread)) {
             // Leaving this path has a cost of its own, so it takes twice the rows to pay.
             const bool lengthens = layout::can_lengthen_rows &&
                                    gains_from_lengthening(loop_extent<Stage, 0>(b) / 2, loop_extent<Stage, column>(b));
-            if (elements <= elements_per_thread && !lengthens && !stages_operands<Stage>(b)) {
+            if (elements <= tuning::elements_per_thread && !lengthens && !stages_operands<Stage>(b)) {
                 tile<layout::entries> t(Stage::rank == 1 ? 1 : loop_extent<Stage, 0>(b), loop_extent<Stage, column>(b));
                 return tile_runner<Stage, 0>::run_unstaged(b, t);
             }
         }
         if constexpr (Stage::rank > 2 || has(reach_by::irregular) || has(reach_by::loose) ||
-                      layout::can_lengthen_rows || layout::most_elements > elements_per_thread)
-            run_tiles(available, copy_of(b), elements);
+                      layout::can_lengthen_rows || layout::most_elements > tuning::elements_per_thread)
+            run_tiles(executor, copy_of(b), elements);
     }
 
 private:
@@ -127,28 +127,25 @@ private:
         binding copy;
         for_each_index<Stage::loops.values>([&]<int I>()
                                                 __attribute__((always_inline)) { copy.values[I] = b.values[I]; });
-        for_each_index<Stage::slots::size>(
-            [&]<int I>() __attribute__((always_inline)) { copy.slots[I].pointer = b.slots[I].pointer; });
+        for_each_index<Stage::ports::size>(
+            [&]<int I>() __attribute__((always_inline)) { copy.ports[I].pointer = b.ports[I].pointer; });
         return copy;
     }
 
-    static __attribute__((noinline)) void run_tiles(int available, binding&& b, std::int64_t elements) {
+    static __attribute__((noinline)) void run_tiles(const host executor, binding&& b, std::int64_t elements) {
         rearrange(b);
-        const traffic use = layout::traffic_of(elements);
+        const traffic use = layout::traffic_of(executor, elements);
         const std::int64_t columns = b.values[column];
         const bool staged = stages_operands<Stage>(b);
-        const std::int64_t capacity = staged ? layout::capacity : elements_per_thread;
+        const std::int64_t capacity = staged ? layout::capacity : tuning::elements_per_thread;
         tiling tiles{1, smaller(columns, capacity), staged && is_transposed(b), use.streams};
-        // Whole rows can be streamed however they are aligned.
-        if (tiles.goes_down && columns > (use.streams && columns % 16 != 0 ? capacity / 8 : 128))
-            tiles.columns = smaller<std::int64_t>(b.values[larger(column - 1, 0)] <= 32 ? 128
-                                                  : use.streams && columns > 2048       ? 256
-                                                                                        : 64,
-                                                  tiles.columns);
-        tiles.rows = has(reach_by::irregular) ? smaller<std::int64_t>(capacity / tiles.columns, max_tile_rows)
+        if (tiles.goes_down && columns > tuning::whole_transposed_rows(capacity, use.streams && columns % 16 != 0))
+            tiles.columns = smaller(tuning::transposed_columns(b.values[larger(column - 1, 0)], columns, use.streams),
+                                    tiles.columns);
+        tiles.rows = has(reach_by::irregular) ? smaller<std::int64_t>(capacity / tiles.columns, tuning::max_tile_rows)
                                               : capacity / tiles.columns;
         if (tiles.rows > 8) tiles.rows -= tiles.rows % (tiles.rows < 16 ? 8 : 16);
-        for_each_tile<Stage>(b, threads_for(available, layout::work_of(elements, staged)), tiles,
+        for_each_tile<Stage>(b, threads_for(executor.threads, layout::work_of(elements, staged)), tiles,
                              [&](const loop_index<Stage>& index, std::int64_t rows, std::int64_t width) {
                                  tile<layout::entries> t(rows, width, use);
                                  tile_runner<Stage, 0>::run(b, index, t);

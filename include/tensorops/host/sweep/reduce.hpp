@@ -1,7 +1,7 @@
 // Runs a stage with reductions.
 //
 // The groups are cut into blocks, small enough that a block's elements stay in cache from one sweep to the next. The
-// reduced loops are cut into pieces, whose totals are combined pairwise. Both cuts depend only on the extents, so the
+// reduced loops are cut into pieces, whose totals are combined pairwise. The pieces depend only on the extents, so the
 // result is the same whether threads share the blocks or the pieces.
 #pragma once
 
@@ -24,25 +24,24 @@ class reduction_nest {
     template <int R>
     using reducer_at = reducer_of<swept, R, simd<float>>;
 
-    static constexpr std::int64_t bytes_of_cells(bool per_element) {
+    static constexpr std::int64_t bytes_of_spills(bool per_element) {
         std::int64_t bytes = 0;
-        for (const cell_data& c : swept::cells::all()) bytes += c.per_element == per_element ? size_of(c.type) : 0;
+        for (const spill_data& c : swept::spills::all()) bytes += c.per_element == per_element ? size_of(c.type) : 0;
         return bytes;
     }
-    static constexpr std::int64_t kept_bytes = bytes_of_cells(true);
+    static constexpr std::int64_t kept_bytes = bytes_of_spills(true);
     static constexpr bool rereads = layout::rereads;
     static constexpr std::int64_t lane_bytes = []<int... R>(std::integer_sequence<int, R...>) {
         return larger<std::int64_t>(
-            (sizeof(typename reducer_at<R>::accumulator) + ... + 0) / simd_lanes + bytes_of_cells(false) / 2, 4);
+            (sizeof(typename reducer_at<R>::accumulator) + ... + 0) / simd_lanes + bytes_of_spills(false) / 2, 4);
     }(std::make_integer_sequence<int, reductions>{});
     /// A block's totals are on the stack, so wide accumulators make for narrow blocks.
     static constexpr int max_groups =
-        smaller(by_rows ? (lane_bytes <= 20 ? 128 : 16) : larger(static_cast<int>(16384 / lane_bytes) / 64 * 64, 64),
+        smaller(by_rows ? (lane_bytes <= 20 ? tuning::max_tile_rows : 16)
+                        : larger(static_cast<int>(tuning::totals_bytes / lane_bytes) / 64 * 64, 64),
                 layout::capacity);
     /// Kept values up to this size are on the stack.
-    static constexpr std::int64_t stack_bytes = kept_bytes == 0 ? 64 : 32768;
-    /// From memory, small blocks keep reading and arithmetic going at once.
-    static constexpr std::int64_t streamed_block = smaller<std::int64_t>(16384 / layout::element_bytes, 4096);
+    static constexpr std::int64_t stack_bytes = kept_bytes == 0 ? 64 : tuning::stack_spill_bytes;
     static constexpr int max_parts = 32;
 
     template <int R>
@@ -66,34 +65,34 @@ class reduction_nest {
         bool shares_pieces;
         traffic use;
 
-        TENSOROPS_INLINE cuts(int available, const binding& b)
+        TENSOROPS_INLINE cuts(const host& executor, const binding& b)
             : groups(loop_extent<Stage, group_loop>(b)),
               elements(loop_product<Stage, Stage::loops.kept, Stage::rank>(b)),
-              use(layout::traffic_of(loop_product<Stage, 0, Stage::rank>(b))) {
+              use(layout::traffic_of(executor, loop_product<Stage, 0, Stage::rank>(b))) {
             const std::int64_t length = larger<std::int64_t>(loop_extent<Stage, last_loop>(b), 1);
             const std::int64_t all = larger<std::int64_t>(elements, 1);
             const bool staged = stages_operands<Stage>(b);
             if constexpr (by_rows) {
-                // A lane adds at most a few hundred elements in a row, which keeps a sum accurate.
-                piece = smaller<std::int64_t>(length, staged ? layout::capacity : 1024 * simd_lanes);
-                block = (!rereads ? 16384 : use.prefetches ? streamed_block : 4096) / all;
+                piece = smaller<std::int64_t>(length, staged ? layout::capacity : tuning::terms_per_lane * simd_lanes);
+                block = tuning::row_block(tuning::l1(executor), rereads, use.prefetches, layout::element_bytes) / all;
                 if (staged) block = smaller(block, layout::capacity / piece);
                 if (block > 8) block -= block % 8;
             } else {
-                block = rereads ? larger<std::int64_t>(32768 / all / 64 * 64, 64) : max_groups;
-                if (staged) block = smaller<std::int64_t>(block, 128);
+                block = rereads ? larger<std::int64_t>(tuning::column_block / all / 64 * 64, 64) : max_groups;
+                if (staged) block = smaller<std::int64_t>(block, tuning::staged_columns);
             }
             block = larger<std::int64_t>(smaller(smaller<std::int64_t>(block, max_groups), groups), 1);
             if constexpr (!by_rows)
-                piece = staged ? smaller<std::int64_t>(layout::capacity / block, max_tile_rows)
-                               : larger<std::int64_t>(smaller<std::int64_t>(32768 / block, 2048), 512);
+                piece = staged ? smaller<std::int64_t>(layout::capacity / block, tuning::max_tile_rows)
+                               : larger(smaller(tuning::column_block / block, tuning::column_piece_rows.max),
+                                        tuning::column_piece_rows.min);
             blocks_along = divide_up(groups, block), blocks = blocks_along * loop_product<Stage, 0, group_loop>(b);
             pieces_along = length <= piece ? 1 : divide_up(length, piece);
             pieces = elements == 0 ? 0 : pieces_along * loop_product<Stage, Stage::loops.kept, last_loop>(b);
             kept_size = saturating_add(saturating_multiply(saturating_multiply(block, kept_length()), kept_bytes),
-                                       64 * swept::cells::size + 63) /
+                                       64 * swept::spills::size + 63) /
                         64 * 64;
-            threads = threads_for(available, layout::work_of(loop_product<Stage, 0, Stage::rank>(b), staged));
+            threads = threads_for(executor.threads, layout::work_of(loop_product<Stage, 0, Stage::rank>(b), staged));
             shares_pieces = threads > 1 && blocks % threads != 0 && blocks < 4 * threads && pieces >= 2 * threads;
         }
 
@@ -116,13 +115,13 @@ class reduction_nest {
         const cuts& cut;
         loop_index<Stage> index;
         std::int64_t count; // of groups
-        tile_entry cells[swept::cells::size + 1];
+        tile_entry spills[swept::spills::size + 1];
     };
 
     template <int Number, class F>
     static TENSOROPS_INLINE void for_each_total(F f) {
         for_each_index<reductions>([&]<int R>() __attribute__((always_inline)) {
-            if constexpr (swept::reductions::at[R].pass == swept::sweeps::at[Number].pass) f.template operator()<R>();
+            if constexpr (swept::reductions::at[R].phase == swept::sweeps::at[Number].phase) f.template operator()<R>();
         });
     }
 
@@ -143,9 +142,9 @@ class reduction_nest {
             t.first_index = outer * length + index.at[last_loop];
             t.use = s.cut.use, t.block_rows = t.rows;
         }
-        for_each_index<swept::cells::size>([&]<int C>() __attribute__((always_inline)) {
-            constexpr cell_data c = swept::cells::at[C];
-            tile_entry& entry = t.at[layout::first_cell + C] = s.cells[C];
+        for_each_index<swept::spills::size>([&]<int C>() __attribute__((always_inline)) {
+            constexpr spill_data c = swept::spills::at[C];
+            tile_entry& entry = t.at[layout::first_spill + C] = s.spills[C];
             if constexpr (c.per_element && over_elements)
                 entry.data += t.first_index * (by_rows ? size_of(c.type) : entry.pitch);
         });
@@ -168,7 +167,7 @@ class reduction_nest {
     template <int Number>
     static __attribute__((noinline)) void sweep_pieces(const block_state& s, std::int64_t first, std::int64_t last,
                                                        totals& results) {
-        if constexpr (swept::sweeps::at[Number].pass == 0) {
+        if constexpr (swept::sweeps::at[Number].phase == 0) {
             for (; first < last; ++first) run_tile<Number>(s, first, nullptr);
         } else if (last - first == 1) {
             run_tile<Number>(s, first, &results);
@@ -224,15 +223,15 @@ class reduction_nest {
     static __attribute__((noinline)) void run_blocks(const binding& b, const cuts& cut, std::int64_t first,
                                                      std::int64_t last, char* scratch) {
         alignas(64) char on_stack[stack_bytes];
-        alignas(64) char of_groups[max_groups * bytes_of_cells(false) + 1];
+        alignas(64) char of_groups[max_groups * bytes_of_spills(false) + 1];
         char* next[] = {of_groups, cut.kept_size <= stack_bytes ? on_stack : scratch};
         block_state s{b, cut, {}, 0, {}};
-        for_each_index<swept::cells::size>([&]<int C>() {
-            constexpr cell_data c = swept::cells::at[C];
+        for_each_index<swept::spills::size>([&]<int C>() {
+            constexpr spill_data c = swept::spills::at[C];
             constexpr std::int64_t size = size_of(c.type);
-            s.cells[C] = {next[c.per_element], c.per_element ? size * (by_rows ? cut.kept_length() : cut.block)
-                                               : by_rows     ? size
-                                                             : 0};
+            s.spills[C] = {next[c.per_element], c.per_element ? size * (by_rows ? cut.kept_length() : cut.block)
+                                                : by_rows     ? size
+                                                              : 0};
             next[c.per_element] +=
                 c.per_element ? (size * cut.kept_length() * cut.block + 63) / 64 * 64 : size * max_groups;
         });
@@ -254,14 +253,14 @@ class reduction_nest {
 public:
     static constexpr bool needs_scratch = kept_bytes != 0 || has_threads;
 
-    static __attribute__((noinline)) std::int64_t scratch_bytes(int available, const binding& b) {
-        const cuts cut(available, b);
+    static __attribute__((noinline)) std::int64_t scratch_bytes(const host& executor, const binding& b) {
+        const cuts cut(executor, b);
         if (cut.shares_pieces) return saturating_add(heap_bytes(cut), (cut.parts() - 1) * std::int64_t{sizeof(totals)});
         return saturating_multiply(heap_bytes(cut), smaller<std::int64_t>(cut.threads, cut.blocks));
     }
 
-    static __attribute__((noinline)) void run(int available, const binding& b, void* scratch) {
-        const cuts cut(available, b);
+    static __attribute__((noinline)) void run(const host& executor, const binding& b, void* scratch) {
+        const cuts cut(executor, b);
         share_out(cut.shares_pieces ? 1 : cut.threads, cut.blocks,
                   [&](int share, std::int64_t first, std::int64_t last) {
                       run_blocks(b, cut, first, last, static_cast<char*>(scratch) + share * heap_bytes(cut));

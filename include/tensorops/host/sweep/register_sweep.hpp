@@ -30,7 +30,7 @@ public:
                 std::int64_t offset = b.values[operand.values];
                 for (int k = 0; k < column_loop - 1; ++k)
                     if ((operand.moves >> k & 1) != 0) offset += at.at[k] * strides[k];
-                planes_[I] = {elements_of<Stage, operand.first_slot>(b) + offset,
+                planes_[I] = {elements_of<Stage, operand.first_port>(b) + offset,
                               (operand.moves >> (column_loop - 1) & 1) != 0 ? strides[column_loop - 1] : 0};
             }
         });

@@ -7,13 +7,13 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Whether a partial vector would be much of each row's work, in rows enough to pay for the repeating.
 constexpr bool gains_from_lengthening(std::int64_t rows, std::int64_t columns) {
-    return rows >= 128 && columns < 4 * simd_lanes && columns % simd_lanes != 0;
+    return rows >= tuning::rows_worth_lengthening && columns < 4 * simd_lanes && columns % simd_lanes != 0;
 }
 
 /// Runs the tile if the rows of each operand follow one another or are all the same, and says whether it did. An
 /// operand with one element to a row has an `element_size` of 0.
 inline __attribute__((noinline)) bool run_lengthened(const streamed_tile& tile, list_view<sized_entry> operands) {
-    constexpr std::int64_t capacity = 16384;
+    constexpr std::int64_t capacity = tuning::repeated_bytes;
     tile_frame& t = tile.t;
     const std::int64_t joined = t.columns < 8 ? 32 : 16;
     std::int64_t needed = 0;

@@ -10,7 +10,7 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 /// Streams consecutive bytes that come in pieces. Only the partial lines at the two ends are stored as usual.
 class line_writer {
 public:
-    static constexpr std::int64_t largest_piece = 8192 - 192;
+    static constexpr std::int64_t largest_piece = tuning::stream_buffer_bytes - 3 * tuning::cache_line;
 
     void start(char* to) {
         to_ = to, first_ = last_ = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) % 64);
@@ -72,8 +72,6 @@ struct streamed_tile {
 private:
     static constexpr std::int64_t long_row = line_writer::largest_piece / 8;
     static constexpr int most_writers = 4;
-    /// Few enough elements that memory takes them while the next are computed.
-    static constexpr std::int64_t piece = 512;
 
     bool is_aligned(std::int64_t from, std::int64_t to) const {
         std::uintptr_t bits = 0;
@@ -119,7 +117,7 @@ private:
     __attribute__((noinline)) void run_through_writers() const {
         line_writer writers[most_writers];
         for (int i = 0; i < stores.size; ++i) writers[i].start(at[stores[i].entry].data);
-        in_bands(larger<std::int64_t>(piece / t.columns, 1), [&] {
+        in_bands(larger<std::int64_t>(tuning::streamed_piece / t.columns, 1), [&] {
             for (int i = 0; i < stores.size; ++i) at[stores[i].entry].data = writers[i].room();
             sweep(t);
             for (int i = 0; i < stores.size; ++i) writers[i].send(t.rows * at[stores[i].entry].pitch);

@@ -108,7 +108,7 @@ class host_sweep : public sweep_machine<Stage, Number> {
     template <class Each>
     static TENSOROPS_INLINE void for_each_row(registers& r, cursor& at, Each each) {
         const std::int64_t columns = at.t.columns;
-        if constexpr (width == 4 && base::row >= 0 && layout::has_short_rows) {
+        if constexpr (width == 4 && base::row != no_loop && layout::has_short_rows) {
             if (columns < width * simd_lanes && columns % simd_lanes == 0 &&
                 (!base::can_stream || at.t.first_column == 0)) {
                 auto short_rows = [&]() __attribute__((always_inline)) {
@@ -127,7 +127,7 @@ class host_sweep : public sweep_machine<Stage, Number> {
                 return short_rows();
             }
         }
-        for (std::int64_t i = 0; i < (base::row < 0 ? 1 : at.t.rows); ++i)
+        for (std::int64_t i = 0; i < (base::row == no_loop ? 1 : at.t.rows); ++i)
             each(i, [&]() __attribute__((always_inline)) { run_row(r, at); });
     }
 
@@ -159,11 +159,13 @@ class host_sweep : public sweep_machine<Stage, Number> {
     /// blocked. A strip's rows are spread over the tile, so that memory is read as a few long streams.
     static TENSOROPS_INLINE void reduce_columns(registers& r, cursor& at) {
         // In cache, strips can be longer where an odd gap spreads their rows over the cache's sets.
-        bool spreads = !at.t.use.prefetches && at.t.rows > 12;
+        bool spreads = !at.t.use.prefetches && at.t.rows > tuning::spread_strip_rows;
         for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
-            if constexpr (layout::is_bulk(Stage::operands::at[I])) spreads = spreads && at.t.at[I].pitch % 4096 != 0;
+            if constexpr (layout::is_bulk(Stage::operands::at[I]))
+                spreads = spreads && at.t.at[I].pitch % tuning::set_span != 0;
         });
-        const std::int64_t gap = spreads ? (at.t.rows + 11) / 12 | 1 : (at.t.rows + 7) / 8;
+        const std::int64_t gap =
+            spreads ? divide_up(at.t.rows, tuning::spread_strip_rows) | 1 : divide_up(at.t.rows, tuning::strip_rows);
         for (std::int64_t first = 0; first < gap; ++first) {
             auto down = [&]<int Width, bool Partial>() __attribute__((always_inline)) {
                 reset<Width>(at);

@@ -22,14 +22,14 @@ struct loop_index {
     }
 };
 
-template <class Stage, int Operand, int... Slot>
+template <class Stage, int Operand, int... Port>
 TENSOROPS_INLINE auto chosen_elements(const typename Stage::binding& b, std::int64_t choice,
-                                      std::integer_sequence<int, Slot...> /*slots*/) {
+                                      std::integer_sequence<int, Port...> /*ports*/) {
     constexpr operand_data operand = Stage::operands::at[Operand];
     using T = element_of<operand.type>;
     const T* found = nullptr;
     [[maybe_unused]] const int each[] = {
-        0, (choice == Slot ? found = elements_of<Stage, operand.first_slot + Slot>(b), 0 : 0)...};
+        0, (choice == Port ? found = elements_of<Stage, operand.first_port + Port>(b), 0 : 0)...};
     return found;
 }
 
@@ -39,7 +39,7 @@ TENSOROPS_INLINE const T* irregular_row(const typename Stage::binding& b, loop_i
                                         T* buffer) {
     constexpr operand_data operand = Stage::operands::at[Operand];
     for (std::int64_t c = 0; c < columns;) {
-        const segment s = locate<Stage, Operand, Column>(b, index.at, columns - c, lines_of<Stage, Operand>{});
+        const segment s = locate<Stage, Operand, Column>(b, index.at, columns - c, statements_of<Stage, Operand>{});
         T* out = buffer + c;
         if constexpr (operand.is == operand_data::tag::number) {
             // The buffer has a vector to spare, and a later segment or row overwrites what this one spills.
@@ -50,12 +50,13 @@ TENSOROPS_INLINE const T* irregular_row(const typename Stage::binding& b, loop_i
             __builtin_memset(static_cast<void*>(out), 0, static_cast<std::size_t>(s.run) * sizeof(T));
         } else {
             const T* from =
-                chosen_elements<Stage, Operand>(b, s.choice, std::make_integer_sequence<int, operand.slots>{}) +
+                chosen_elements<Stage, Operand>(b, s.choice, std::make_integer_sequence<int, operand.ports>{}) +
                 s.offset.value;
             if (s.run == columns && (s.offset.step == 1 || columns == 1)) {
                 // Gathered rows are scattered, so start on their first lines before the sweep needs them.
-                for (std::size_t byte = 0;
-                     byte < smaller<std::size_t>(static_cast<std::size_t>(columns) * sizeof(T), 256); byte += 64)
+                for (std::size_t byte = 0; byte < smaller<std::size_t>(static_cast<std::size_t>(columns) * sizeof(T),
+                                                                       tuning::gathered_prefetch_bytes);
+                     byte += 64)
                     __builtin_prefetch(reinterpret_cast<const char*>(from) + byte);
                 return from;
             }
@@ -114,7 +115,7 @@ class tile_runner {
     template <int Operand>
     struct staging<Operand, reach_by::irregular> {
         alignas(64) element_of<Stage::operands::at[Operand].type> elements[capacity + simd_lanes];
-        const char* rows[max_tile_rows];
+        const char* rows[tuning::max_tile_rows];
     };
     template <class Numbers>
     struct all_staging;
@@ -128,8 +129,8 @@ class tile_runner {
         std::int64_t offset = b.values[operand.values];
         for (int k = 0; k < Stage::rank; ++k)
             if ((operand.moves >> k & 1) != 0) offset += index.at[k] * strides[k];
-        return plane<element_of<operand.type>>{elements_of<Stage, operand.first_slot>(b) + offset,
-                                               row < 0 ? 0 : strides[row < 0 ? 0 : row], strides[column]};
+        return plane<element_of<operand.type>>{elements_of<Stage, operand.first_port>(b) + offset,
+                                               row == no_loop ? 0 : strides[row == no_loop ? 0 : row], strides[column]};
     }
 
     template <int Operand>
@@ -158,7 +159,7 @@ class tile_runner {
 
     /// Short rows that follow one another in every operand are run as one.
     static TENSOROPS_INLINE void join_rows([[maybe_unused]] tile_type& t) {
-        if constexpr (row >= 0 && Stage::loops.reduced == 0) {
+        if constexpr (row != no_loop && Stage::loops.reduced == 0) {
             bool joins = true;
             for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
                 constexpr operand_data operand = Stage::operands::at[I];

@@ -1,0 +1,66 @@
+// How an executor runs a kernel op by code of its own, in place of calling the op's `compute` for each element.
+#pragma once
+
+#include <tensorops/execute/stage_access.hpp>
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
+/// Each executor specialises this for any op, element by element, and then for each op that it has tuned. It has:
+///
+/// - `run<Bound>(job, inputs...)`, which makes the op's result and hands it to the job's `emit`. That applies the rest
+///   of the stage and stores it. The inputs are strided views; for a GPU only their extents, strides and alignment
+///   may be used here, on the host;
+/// - optionally `needs_scratch<Stage>`, and where that is true `scratch_bytes<Bound>(executor, inputs...)`.
+template <class Executor, class Op>
+struct tuned_op;
+
+template <class Executor, class Stage>
+using tuned_op_of = tuned_op<Executor, typename kernel_op<Stage>::type>;
+
+/// What every executor's job has. The stage's loops are the axes of the op's result, none of them empty.
+template <class Stage>
+struct op_job {
+    using stage = Stage;
+    static constexpr int rank = Stage::rank;
+    static constexpr int produced = first_operand<Stage, operand_data::tag::produced>;
+    /// The type that the result is computed in.
+    using type = element_of<Stage::operands::at[produced].type>;
+
+    const typename Stage::binding& b;
+    void* scratch;
+
+    std::int64_t extent(int axis) const { return b.values[axis]; }
+};
+
+/// Calls `f`, on the host, with the whole inputs of the stage's kernel op.
+template <class Stage, class F>
+TENSOROPS_INLINE auto with_op_inputs(const typename Stage::binding& b, F f) {
+    return [&]<int... View>(std::integer_sequence<int, View...>) __attribute__((always_inline)) {
+        return f(view_of<Stage, View>(b)...);
+    }(std::make_integer_sequence<int, op_input_count<Stage>>{});
+}
+
+template <class Executor, class Stage>
+constexpr bool op_needs_scratch() {
+    if constexpr (Stage::loops.has_kernel_op())
+        return requires { requires tuned_op_of<Executor, Stage>::template needs_scratch<Stage>; };
+    else
+        return false;
+}
+
+template <class Stage, class Executor>
+TENSOROPS_INLINE std::int64_t op_scratch_bytes(const Executor& executor, const typename Stage::binding& b) {
+    return with_op_inputs<Stage>(b, [&](const auto&... inputs) -> std::int64_t {
+        return tuned_op_of<Executor, Stage>::template scratch_bytes<kernel_op<Stage>>(executor, inputs...);
+    });
+}
+
+template <class Executor, class Job>
+TENSOROPS_INLINE void run_op(const Job& job) {
+    using stage = typename Job::stage;
+    with_op_inputs<stage>(job.b, [&](const auto&... inputs) {
+        tuned_op_of<Executor, stage>::template run<kernel_op<stage>>(job, inputs...);
+    });
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -1,0 +1,154 @@
+// Every threshold of the host executor, each derived from the cache that it stands for. They were measured on Zen 3.
+//
+// A threshold that orders a sum or sizes a buffer on the stack comes from `reference`, and so is fixed for a build.
+// The others are functions of the call's caches.
+#pragma once
+
+#include <tensorops/core/list.hpp>
+#include <tensorops/host/host.hpp>
+
+#include <unistd.h>
+
+namespace tensorops::detail::inline TENSOROPS_ABI::tuning {
+
+inline constexpr cache_sizes reference{.l1 = 32 << 10, .l2 = 512 << 10, .l3 = 32 << 20};
+inline constexpr int cache_line = 64;
+/// Addresses this far apart fall in the same set of L1.
+inline constexpr int set_span = 4096;
+
+/// The C library gives 0 for a cache that it does not know, as on most Arm machines. For L3 it gives the sum over a
+/// socket, which a core shares or cannot reach.
+inline const cache_sizes& machine_caches() {
+    static const cache_sizes found = [] {
+        const auto size = [](int name, std::int64_t otherwise) {
+            const std::int64_t bytes = ::sysconf(name);
+            return bytes > 0 ? bytes : otherwise;
+        };
+        return cache_sizes{.l1 = size(_SC_LEVEL1_DCACHE_SIZE, reference.l1),
+                           .l2 = size(_SC_LEVEL2_CACHE_SIZE, reference.l2),
+                           .l3 = smaller(size(_SC_LEVEL3_CACHE_SIZE, reference.l3), reference.l3)};
+    }();
+    return found;
+}
+
+inline constexpr std::int64_t largest_cache = std::int64_t{1} << 40;
+
+inline std::int64_t l1(const host& on) { return on.caches.l1 != 0 ? on.caches.l1 : machine_caches().l1; }
+inline std::int64_t l2(const host& on) { return on.caches.l2 != 0 ? on.caches.l2 : machine_caches().l2; }
+inline std::int64_t l3(const host& on) { return on.caches.l3 != 0 ? on.caches.l3 : machine_caches().l3; }
+
+// Threads
+
+/// Waking a thread costs about as much as a few loads and cheap ops on this many elements. It stands for no cache.
+inline constexpr std::int64_t elements_per_thread = 16384;
+/// So many terms of a product cost as much as one of those elements.
+inline constexpr std::int64_t terms_per_element = 12;
+
+// Traffic, by the bytes that a stage reads and writes. Code for it is left out where the types keep a stage below the
+// reference's threshold.
+
+/// Well past L2, inputs are prefetched.
+constexpr std::int64_t prefetch_bytes(std::int64_t l2) { return 8 * l2; }
+/// Near the size of L3, stores bypass the caches.
+constexpr std::int64_t stream_bytes(std::int64_t l3) { return l3 / 4 * 3; }
+/// How far ahead a single sweep prefetches.
+inline constexpr std::int64_t prefetch_distance = reference.l1 / 16;
+/// The start of a gathered row that is prefetched. The hardware follows on from there.
+inline constexpr std::size_t gathered_prefetch_bytes = 4 * cache_line;
+/// Elements that are streamed at once: few enough that memory takes them while the next are computed.
+inline constexpr std::int64_t streamed_piece = reference.l1 / 64;
+/// Short rows are streamed from a buffer of this size.
+inline constexpr std::int64_t stream_buffer_bytes = reference.l1 / 4;
+
+// Tiles
+
+/// A tile that stages operands has up to this many elements, whose buffers take up to so many bytes.
+inline constexpr int staged_elements = reference.l1 / 8;
+inline constexpr int staging_bytes = reference.l1 * 3 / 2;
+/// The most rows in a tile that has an irregular operand, or whose rows are reduced.
+inline constexpr int max_tile_rows = 128;
+/// The most elements in a tile of a kernel op's result: a quarter of L1, in f32.
+inline constexpr std::int64_t op_tile_elements = reference.l1 / 16;
+/// The most lines that a scan advances side by side.
+inline constexpr std::int64_t scanned_lines = op_tile_elements / 4;
+/// The repeated copies of what many short rows share, and how many rows it takes to pay for them.
+inline constexpr std::int64_t repeated_bytes = reference.l1 / 2;
+inline constexpr std::int64_t rows_worth_lengthening = 128;
+
+/// The columns of a tile that is read down its rows. Each keeps a cache line in L1 until the rows have used it up.
+constexpr std::int64_t transposed_columns(std::int64_t rows, std::int64_t columns, bool streams) {
+    constexpr std::int64_t usual = reference.l1 / 8 / cache_line;
+    return rows <= usual / 2 ? 2 * usual : streams && columns > 32 * usual ? 4 * usual : usual;
+}
+/// Up to here, such a tile takes whole rows. Those can be streamed however they are aligned.
+constexpr std::int64_t whole_transposed_rows(std::int64_t capacity, bool streams_unaligned) {
+    return streams_unaligned ? capacity / 8 : reference.l1 / 4 / cache_line;
+}
+
+// Reductions
+
+/// The elements in a block of rows. One that is swept again stays in half of L1, in f32. From memory, smaller blocks
+/// keep reading and arithmetic going at once.
+constexpr std::int64_t row_block(std::int64_t l1, bool rereads, bool prefetches, std::int64_t element_bytes) {
+    return !rereads ? l1 / 2 : prefetches ? smaller(l1 / 2 / element_bytes, l1 / 8) : l1 / 8;
+}
+/// A lane adds at most this many elements of a row into one total, which keeps a sum accurate.
+inline constexpr std::int64_t terms_per_lane = 1024;
+/// The elements in a block of columns: a quarter of L2, in f32. Its pieces have so many rows, whatever its width.
+inline constexpr std::int64_t column_block = reference.l2 / 16;
+inline constexpr dim column_piece_rows{512, 2048};
+inline constexpr std::int64_t staged_columns = 128;
+/// The rows in a strip of a column reduction, from memory and where they spread over the sets of a cache.
+inline constexpr std::int64_t strip_rows = 8, spread_strip_rows = 12;
+/// A block's totals are on the stack, and so are its spills up to a size.
+inline constexpr std::int64_t totals_bytes = reference.l1 / 2;
+inline constexpr std::int64_t stack_spill_bytes = reference.l1;
+
+// Bags
+
+/// The rows of a larger table are prefetched.
+constexpr std::int64_t prefetched_table_bytes(std::int64_t l2) { return 4 * l2; }
+/// Long rows are read this many at a time.
+inline constexpr std::int64_t long_bag_rows = 8;
+/// How many rows ahead: far enough to cover the latency of memory, and near enough to stay in L1.
+constexpr std::int64_t bag_prefetch_rows(std::int64_t row_bytes) {
+    return row_bytes <= reference.l1 / 64 ? 24 : long_bag_rows;
+}
+/// The hardware follows a row of half a page or more once it has been started on.
+inline constexpr std::size_t followed_row_bytes = 2048;
+
+// Products, in elements of `T`. Only the depth of a block affects how a sum is rounded.
+
+/// A larger result is not in a near cache already, so its lines are fetched while their sums are made.
+constexpr std::int64_t prefetched_result_bytes(std::int64_t l2) { return l2 / 2; }
+/// Static extents up to this are multiplied in registers, with no packing.
+inline constexpr std::int64_t small_product_extent = 32;
+
+template <class T, int TileRows, int TileColumns, std::int64_t Depth>
+struct product_limits {
+    /// A panel of `b` and a tile's rows of `a` fit in L1.
+    static constexpr std::int64_t depth = Depth;
+    /// With few rows, fetching `b` is much of the work, and that goes faster with fewer of its rows at a time.
+    static constexpr std::int64_t few_rows = 64, shallow = depth / 2;
+    /// With fewer still, it is fetched in blocks so small that the next can arrive while one is in use.
+    static constexpr std::int64_t streamed_rows = 32, streamed_depth = 32;
+    static constexpr std::int64_t streamed_columns = reference.l2 / 8 / streamed_depth / sizeof(T);
+    /// Packing `b` again after this many rows costs under 1%.
+    static constexpr std::int64_t rows = 86 * TileRows;
+    /// A packed block of `b` fills half of L2.
+    static constexpr std::int64_t columns(std::int64_t l2, std::int64_t whole_depth) {
+        const std::int64_t most = l2 / 2 / std::int64_t{sizeof(T)} / (whole_depth <= shallow ? shallow : depth);
+        return larger<std::int64_t>(most / TileColumns, 1) * TileColumns;
+    }
+    /// A block of `b` that spans no more than this stays in a near cache as it is.
+    static constexpr std::int64_t resident = reference.l1 / sizeof(T);
+    /// A strip's sums are still in L1 when they are finished.
+    static constexpr std::int64_t strip_sums = reference.l1 * 3 / 8 / sizeof(T);
+    /// A strip of `a` that must be copied has enough rows to be transposed in registers.
+    static constexpr std::int64_t copied_strip = 4 * TileRows;
+    /// The most vectors in a product by dots, and its blocks. Each lane has its own sum, so they can be deeper.
+    static constexpr std::int64_t dot_rows = 12, dot_depth = reference.l1 / 16, dot_columns = 256;
+    static constexpr std::int64_t scaled_columns = reference.l1 / 16;
+};
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::tuning
