@@ -35,6 +35,16 @@ TEST_CASE("a 1-D scale and zero point run along the axis, and give the results t
                   test::run(per_axis, x, vector_of<to::half>({1, 2, 3}), vector_of<std::int8_t>({0})));
 }
 
+TEST_CASE("the distance of a 64-bit integer from its zero point does not wrap") {
+    constexpr auto f = [](value whole, value natural) {
+        return std::tuple{dequantize_linear(whole, 1.0F, INT64_MAX), dequantize_linear(natural, 1.0F, 3)};
+    };
+    const auto [whole, natural] =
+        test::run(f, vector_of<int64_t>({INT64_MIN, INT64_MAX - 1}), vector_of<std::uint64_t>({UINT64_MAX, 1}));
+    check_near(whole, {-0x1p64, -1});
+    check_near(natural, {0x1p64, -2});
+}
+
 TEST_CASE("the last block may be short") {
     const auto x = test::counting<matrix<std::uint8_t>>({2, 3});
     check_near(test::run(in_blocks, x, filled<matrix<float>>({2, 2}, {1, 10, 2, 20})), {0, 1, 20, 6, 8, 100});

@@ -1,6 +1,7 @@
 // Linear quantisation, with one scale for a tensor, for each index of an axis, or for each block along it.
 #pragma once
 
+#include <tensorops/op/compare.hpp>
 #include <tensorops/op/convert.hpp>
 #include <tensorops/op/repeat.hpp>
 #include <tensorops/op/round.hpp>
@@ -99,6 +100,11 @@ struct dequantize_linear : detail::quantization_op<dequantize_linear> {
             // The difference is taken where it is exact.
             const dtype wide = size_of(in[0].dtype()) < 4 ? dtype::i32 : dtype::i64;
             steps = detail::promoted_to(steps, wide) - spread(in[2], in[0], wide);
+        }
+        if (in.size() == 3 && size_of(in[0].dtype()) == 8) {
+            // That of 64-bit integers may wrap, but only where it is so large that f64 takes it without cancelling.
+            const auto rounded = detail::promoted_to(in[0], dtype::f64) - spread(in[2], in[0], dtype::f64);
+            steps = tensorops::where(tensorops::abs(rounded) < 0x1p62, steps, rounded);
         }
         return detail::promoted_to(steps, type) * spread(in[1], in[0], type);
     }
