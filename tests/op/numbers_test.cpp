@@ -108,3 +108,25 @@ static_assert(test::rejects<test::vector<uint8_t>>([](value x) { return 300 / x;
 static_assert(test::rejects<test::vector<uint8_t>>([](value x) { return -1 % x; }, "fmod: with the number -1,"));
 static_assert(test::rejects<test::vector<uint8_t>>([](value x) { return clip(x, 256, 300); }, "clip: with the number"));
 static_assert(test::stages<test::vector<uint8_t>, int>([](value x, value n) { return max(x, n * 2); }) == 1);
+
+TEST_CASE("an unsigned integer modulo a number above its type is itself") {
+    constexpr auto f = [](value bytes, value n) { return std::tuple{mod(bytes, n), mod(bytes, 1000)}; };
+    const auto [by_argument, by_literal] = test::run(f, vector_of<uint8_t>({0, 7, 255}), INT32_MAX);
+    check_near(by_argument, {0, 7, 255});
+    check_near(by_literal, {0, 7, 255});
+}
+
+TEST_CASE("clip meets its lower bound in the type that its upper bound widens the result to") {
+    constexpr auto f = [](value bytes, value words) {
+        return std::tuple{clip(bytes, 200, 300.5), clip(bytes, to::convert<int>(200), 300.5), clip(bytes, 200, words)};
+    };
+    const auto [by_number, by_tensor, widened] = test::run(f, vector_of<int8_t>({-5, 100}), vector_of<int>({150, 300}));
+    check_near(by_number, {200, 200});
+    check_near(by_tensor, {200, 200});
+    check_near(widened, {150, 200});
+}
+
+TEST_CASE("a negative power of the greatest u64 is 0") {
+    constexpr auto f = [](value x) { return pow(x, -1); };
+    check_near(test::run(f, vector_of<uint64_t>({UINT64_MAX, 1, 2})), {0, 1, 0});
+}

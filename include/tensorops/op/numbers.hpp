@@ -118,7 +118,9 @@ constexpr interval allowed_numbers(integer_rule rule, int input, dtype type) {
     case integer_rule::maximum: return {.high = held.high};
     case integer_rule::divide: return input == 0 ? held : natural;
     case integer_rule::remainder: return input == 0 ? natural : interval{};
-    case integer_rule::modulo: return input == 0 ? interval{} : interval{held.low - 1, held.high + 1};
+    case integer_rule::modulo:
+        if (input == 0) return {};
+        return is_unsigned(type) ? interval{.low = -1} : interval{held.low - 1, held.high + 1};
     default: return {};
     }
 }
@@ -163,6 +165,9 @@ TENSOROPS_INLINE constexpr auto compute_widened(A a, B b) {
         return choose(rest != 0U && is_negative(a) != is_negative(b), add(rest, lane_cast<std::uint64_t>(b)), rest);
     } else {
         using lane = lane_type<std::conditional_t<Op::signed_as_input == 0, A, B>>;
+        // A huge base would pass for -1, whose negative powers are not 0.
+        if constexpr (Op::signed_as_input == 1 && std::is_signed_v<lane>)
+            a = choose(is_negative(b), tensorops::min(a, A(2)), a);
         return Op::compute(lane_cast<lane>(a), lane_cast<lane>(b));
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tensorops/op/arithmetic.hpp>
+#include <tensorops/op/convert.hpp>
 
 namespace tensorops {
 
@@ -90,7 +91,9 @@ struct clip {
         auto capped = [&](const auto& v) {
             if (is_integer(type) && v.shape().detail.is_number && high.shape().detail.is_number)
                 return tensorops::min(v, high);
-            return detail::saturated_to(v, type);
+            if (v.shape().detail.is_number) return detail::saturated_to(v, type);
+            // `high` may widen the result, and the other two must meet in that type.
+            return detail::promoted_to(detail::saturated_to(v, type), type);
         };
         return tensorops::min(tensorops::max(capped(in[0]), capped(in[1])), high);
     }
