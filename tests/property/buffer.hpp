@@ -1,7 +1,7 @@
 // Test memory whose element type, extents and layout are chosen at run time.
 #pragma once
 
-#include <property/dice.hpp>
+#include <property/limits.hpp>
 #include <reference/reference.hpp>
 
 #include <cstring>
@@ -10,23 +10,20 @@
 namespace property {
 
 using reference::index;
-using tensorops::dtype;
 
-/// Calls `f` with a zero of the C++ type that `type` names.
-template <int Number = 0, class F>
-auto with_type(dtype type, F f) {
-    if constexpr (Number != static_cast<int>(dtype::f64))
-        if (static_cast<int>(type) != Number) return with_type<Number + 1>(type, f);
-    return f(tensorops::element_of<static_cast<dtype>(Number)>{});
+inline reference::number read_element(dtype type, const void* address) {
+    return with_type(type, [&](auto x) {
+        std::memcpy(&x, address, sizeof x);
+        return reference::number_of(x);
+    });
 }
 
-inline double read_element(dtype type, const void* address) {
-    return with_type(type, [&](auto x) { return std::memcpy(&x, address, sizeof x), static_cast<double>(x); });
-}
-
-/// `number` must be in the range of the type.
-inline void write_element(dtype type, void* address, double number) {
-    with_type(type, [&](auto x) { x = static_cast<decltype(x)>(number), std::memcpy(address, &x, sizeof x); });
+/// A number outside the range of the type saturates.
+inline void write_element(dtype type, void* address, long double number) {
+    with_type(type, [&](auto x) {
+        x = saturated<decltype(x)>(number);
+        std::memcpy(address, &x, sizeof x);
+    });
 }
 
 /// The elements end where the memory does, so that a sanitizer sees any read past them.
@@ -43,7 +40,7 @@ struct buffer {
         return data() + offset * size_of(type);
     }
     reference::array contents() const {
-        return {type, extents, [&](const index& at) { return reference::number{read_element(type, address(at))}; }};
+        return {type, extents, [&](const index& at) { return read_element(type, address(at)); }};
     }
     bool is_dense() const {
         std::int64_t step = 1;
@@ -78,17 +75,18 @@ inline buffer make_buffer(dice& roll, dtype type, const index& extents, arrangem
     return made;
 }
 
-inline void fill(const buffer& x, const std::function<double()>& next) {
+inline void fill(const buffer& x, reference::callback<long double()> next) {
     reference::for_each_index(x.extents, [&](const index& at) { write_element(x.type, x.address(at), next()); });
 }
 
-/// Small numbers that every type holds exactly, and for floats sometimes NaN and infinities.
-inline void fill(const buffer& x, dice& roll, bool with_specials = false) {
-    fill(x, [&]() -> double {
-        if (x.type == dtype::boolean) return roll.below(2);
-        if (!is_floating(x.type)) return roll.between(is_unsigned(x.type) ? 0 : -9, 9);
-        return with_specials && roll.one_in(30) ? roll.among({NAN, INFINITY, -INFINITY}) : roll.between(-8, 8) / 4.0;
-    });
+/// A small number that every type holds exactly.
+inline double small_number(dice& roll, dtype type) {
+    if (type == dtype::boolean) return roll.below(2);
+    return is_floating(type) ? roll.between(-8, 8) / 4.0 : roll.between(is_unsigned(type) ? 0 : -9, 9);
+}
+
+inline void fill(const buffer& x, dice& roll) {
+    fill(x, [&] { return small_number(roll, x.type); });
 }
 
 } // namespace property

@@ -10,37 +10,65 @@
 
 namespace property {
 
-template <std::uint64_t Seed>
+template <const request& Wanted>
 class compiled {
-    static constexpr recipe made = make_recipe(Seed);
+    static constexpr recipe made = make_recipe(Wanted);
 
-    template <bool Output, int I, std::size_t... Axis>
+    template <int I>
+    struct input_type {
+        static constexpr tensor_type value = made.inputs[I];
+    };
+    template <class Traced, int I>
+    struct output_type {
+        static constexpr dtype own = Traced::graph.nodes[Traced::graph.results[I]].type;
+        static constexpr tensor_type value{.type = made.results[I].stored_as.value_or(own),
+                                           .is_strided = made.results[I].is_strided,
+                                           .rank = made.results[I].rank};
+    };
+
+    template <class Type, std::size_t... Axis>
     static auto view_of(const buffer& x, std::index_sequence<Axis...> /*axes*/) {
-        constexpr tensor_type t = Output ? made.outputs[I % 3] : made.inputs[I];
+        constexpr tensor_type t = Type::value;
         using T = tensorops::element_of<t.type>;
+        if (x.type != t.type) throw tensorops::error("a result has another type");
         auto* first = reinterpret_cast<T*>(x.data());
         if constexpr (t.is_strided)
             return tensorops::strided_view<T, t.dims[Axis]...>(first, {x.extents[Axis]...}, {x.strides[Axis]...});
         else
             return tensorops::view<T, t.dims[Axis]...>(first, {x.extents[Axis]...});
     }
+    template <class Type>
+    static auto view_of(const buffer& x) {
+        return view_of<Type>(x, std::make_index_sequence<Type::value.rank>{});
+    }
     template <int I>
     static auto input(const trial& t) {
-        return view_of<false, I>(t.inputs[I], std::make_index_sequence<made.inputs[I].rank>{});
+        if constexpr (I < tensor_inputs)
+            return view_of<input_type<I>>(t.inputs[I]);
+        else
+            return *view_of<input_type<I>>(t.inputs[I]).data();
     }
-    template <int... I>
-    static auto outputs(const trial& t, std::integer_sequence<int, I...> /*results*/) {
-        return std::tuple{view_of<true, I>(t.outputs[I], std::make_index_sequence<made.outputs[I].rank>{})...};
+
+    template <int... Output, class... Arguments>
+    static void call(const trial& t, std::integer_sequence<int, Output...> /*results*/, const Arguments&... arguments) {
+        using traced = tensorops::detail::trace_of<compiled, Arguments...>;
+        if constexpr (traced::failure.size != 0)
+            throw tensorops::error(traced::failure.text);
+        else if (t.outputs.empty())
+            tensorops::output_shapes(compiled{}, arguments...);
+        else
+            test::run_into(compiled{}, std::tuple{view_of<output_type<traced, Output>>(t.outputs[Output])...},
+                           arguments...);
     }
 
 public:
     using value = tensorops::value;
 
-    constexpr auto operator()(value a, value b, value c, value indices, value number) const {
-        value all[input_count + max_steps] = {a, b, c, indices, number};
+    constexpr auto operator()(value a, value b, value c, value indices, value size, value number) const {
+        value all[input_count + max_steps] = {a, b, c, indices, size, number};
         follow(made, all);
         std::array<value, made.result_count> results;
-        for (int i = 0; i < made.result_count; ++i) results[i] = all[made.results[i]];
+        for (int i = 0; i < made.result_count; ++i) results[i] = all[made.results[i].value];
         return results;
     }
 
@@ -48,15 +76,8 @@ public:
 #ifdef _OPENMP
         omp_set_num_threads(t.threads);
 #endif
-        using traced = tensorops::detail::trace_of<compiled, decltype(input<0>(t)), decltype(input<1>(t)),
-                                                   decltype(input<2>(t)), decltype(input<3>(t)), int>;
-        if constexpr (traced::failure.size != 0)
-            throw tensorops::error(traced::failure.text);
-        else if (t.outputs.empty())
-            tensorops::output_shapes(compiled{}, input<0>(t), input<1>(t), input<2>(t), input<3>(t), t.number);
-        else
-            test::run_into(compiled{}, outputs(t, std::make_integer_sequence<int, made.result_count>{}), input<0>(t),
-                           input<1>(t), input<2>(t), input<3>(t), t.number);
+        call(t, std::make_integer_sequence<int, made.result_count>{}, input<0>(t), input<1>(t), input<2>(t),
+             input<index_input>(t), input<size_input>(t), input<number_input>(t));
     }
 };
 

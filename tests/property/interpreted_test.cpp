@@ -3,34 +3,67 @@
 
 #include <doctest/doctest.h>
 
+namespace {
+
+void interpret(const property::request& wanted, int trials, double budget, property::tally& counts) {
+    property::interpreter program(make_recipe(wanted), wanted.seed % 4 != 0);
+    run_trials(wanted, trials, budget, std::ref(program), counts);
+}
+
+} // namespace
+
 TEST_CASE("tracing, scheduling and lowering keep the meaning of 1,000 generated programs") {
     property::tally counts;
-    for (int seed = 0; seed < 1000 && counts.failure.empty(); ++seed) {
-        property::interpreter program(property::make_recipe(seed), seed % 4 != 0);
-        run_trials(seed, 3, 90, std::ref(program), counts);
-    }
+    for (std::uint64_t seed = 0; seed < 1000 && counts.failure.empty(); ++seed)
+        interpret({.seed = seed}, 3, 90, counts);
     CHECK(counts.failure == "");
     // The generator must keep reaching each outcome.
     CHECK(counts.right > 1600);
     CHECK(counts.right_in_place > 200);
     CHECK(counts.refused_overlaps > 40);
-    CHECK(counts.refused_shapes > 20);
+    CHECK(counts.refused_calls > 20);
+}
+
+TEST_CASE("every op agrees with the reference on every element type") {
+    std::uint64_t seed = 0;
+    for (const property::family& each : property::families) {
+        for (const property::verb& row : each.verbs) {
+            for (int number = 0; number < property::type_count; ++number) {
+                const auto type = static_cast<tensorops::dtype>(number);
+                // A trial shows nothing if it is empty or refused, so they go on until one has checked the op.
+                property::tally counts;
+                for (int tries = 0; tries < 30 && counts.checked[row.name] == 0 && counts.failure.empty(); ++tries)
+                    interpret({.seed = ++seed, .type = type, .verbs = {row.name}}, 2, 40, counts);
+                CHECK(counts.failure == "");
+                CHECK_MESSAGE(counts.checked[row.name] > 0, std::string(row.name), " of ", std::string(name_of(type)));
+            }
+        }
+    }
 }
 
 TEST_CASE("the comparison catches one wrong element in most trials") {
     int caught = 0;
-    for (int seed = 0; seed < 200; ++seed) {
-        property::interpreter program(property::make_recipe(seed), true);
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+        property::interpreter program(property::make_recipe({.seed = seed}), true);
         const auto spoiled = [&](const property::trial& t) {
             program(t);
-            const property::buffer& out = t.outputs.at(0);
-            if (reference::product(out.extents) == 0) return;
-            const double right = property::read_element(out.type, out.data());
-            property::write_element(out.type, out.data(), is_floating(out.type) ? right * 1.1 + 0.01 : right == 0);
+            if (t.outputs.empty() || reference::product(t.outputs[0].extents) == 0) return;
+            const property::buffer& out = t.outputs[0];
+            const reference::number right = property::read_element(out.type, out.data());
+            // An integer is wrong in its lowest bit only, which a comparison of doubles would miss at 64 bits.
+            property::write_element(out.type, out.data(),
+                                    is_floating(out.type) ? right.value * 1.1L + 0.01
+                                                          : static_cast<long double>(whole_of(right) ^ 1));
         };
         property::tally counts;
-        run_trials(seed, 2, 90, [&](const property::trial& t) { t.outputs.empty() ? program(t) : spoiled(t); }, counts);
+        run_trials({.seed = seed}, 2, 90, spoiled, counts);
         caught += !counts.failure.empty();
     }
     CHECK(caught > 160);
+}
+
+TEST_CASE("the comparison tells neighbouring 64-bit integers apart") {
+    const auto exact = reference::literal<std::uint64_t>({1}, {UINT64_MAX});
+    CHECK(difference(reference::literal<std::uint64_t>({1}, {UINT64_MAX - 1}), exact) != "");
+    CHECK(difference(reference::literal<std::uint64_t>({1}, {UINT64_MAX - 1}) + 1, exact) == "");
 }

@@ -9,28 +9,39 @@ using numbers = std::vector<number>;
 
 /// A sum in any order that is blocked or pairwise.
 inline number sum(const numbers& terms, dtype type) {
+    if (!is_floating(type)) {
+        number total;
+        for (const number term : terms) total = add(total, term, type);
+        return total;
+    }
     long double total = 0;
     double error = 0;
     double magnitude = 0;
-    bool whole = true;
+    bool is_coarse = true;
     for (const number term : terms) {
         total += term.value;
         error += term.error;
         if (std::isfinite(term.value)) magnitude += std::abs(term.value);
-        whole = whole && std::trunc(term.value * 16) == term.value * 16;
+        is_coarse = is_coarse && std::trunc(term.value * 16) == term.value * 16;
     }
-    if (!is_floating(type) ? magnitude >= 0x1p53 : magnitude > 1e37) return unknown;
+    if (magnitude > 1e37) return unknown;
     // Small multiples of a sixteenth add up exactly, which lets a test see one element missing from a long sum.
-    if (is_floating(type) && !(whole && magnitude < 0x1p20) && std::isfinite(total))
+    if (!(is_coarse && magnitude < 0x1p20) && std::isfinite(total))
         error += std::min(static_cast<double>(terms.size()), 48.0) * spacing(magnitude, computed_as(type));
     return result_of(type, {static_cast<double>(total), error});
 }
 
+/// The type of a sum or a product, in which bool is counted.
+inline dtype counted(dtype type) { return type == dtype::boolean ? dtype::i64 : type; }
+
 /// Applies `f` to the elements along `axes`, which become 1.
-inline array reduce(const array& x, const index& axes, dtype type, const std::function<number(const numbers&)>& f) {
+inline array reduce(const array& x, const index& axes, dtype type, callback<number(const numbers&)> f) {
     index kept = x.extents;
     index reduced(x.rank(), 1);
-    for (const std::int64_t axis : axes) reduced[x.axis(axis)] = x.extent(axis), kept[x.axis(axis)] = 1;
+    for (const std::int64_t axis : axes) {
+        reduced[x.axis(axis)] = x.extent(axis);
+        kept[x.axis(axis)] = 1;
+    }
     return {type, kept, [&](const index& at) {
                 numbers terms;
                 index from = at;
@@ -43,61 +54,80 @@ inline array reduce(const array& x, const index& axes, dtype type, const std::fu
 }
 
 inline array reduce_sum(const array& x, const index& axes) {
-    const dtype type = x.type == dtype::boolean ? dtype::i64 : x.type;
+    const dtype type = counted(x.type);
     return reduce(x, axes, type, [&](const numbers& terms) { return sum(terms, type); });
 }
 
 inline array reduce_mean(const array& x, const index& axes) {
     const dtype type = x.type == dtype::boolean ? dtype::f32 : x.type;
+    const dtype wide = is_floating(type) ? type : is_unsigned(type) ? dtype::u64 : dtype::i64;
     return reduce(x, axes, type, [&](const numbers& terms) {
-        const number total = sum(terms, is_floating(type) ? type : dtype::i64);
-        return is_known(total) ? divide(total, {static_cast<double>(terms.size())}, type) : unknown;
+        const number total = sum(terms, wide);
+        return is_known(total) ? divide(total, number_of(terms.size()), type) : unknown;
     });
 }
 
 inline array reduce_max(const array& x, const index& axes) {
     return reduce(x, axes, x.type, [&](const numbers& terms) {
-        number best{is_floating(x.type) ? -INFINITY : range_of(x.type).first};
+        number best = is_floating(x.type) ? number{-INFINITY} : number_of(range_of(x.type).least);
         for (const number term : terms) best = larger(best, term);
-        return is_floating(x.type) ? best : result_of(x.type, best);
+        return best;
     });
 }
 
 inline array reduce_min(const array& x, const index& axes) {
     return reduce(x, axes, x.type, [&](const numbers& terms) {
-        number best{is_floating(x.type) ? INFINITY : range_of(x.type).second};
+        number best = is_floating(x.type) ? number{INFINITY} : number_of(range_of(x.type).greatest);
         for (const number term : terms) best = smaller(best, term);
-        return is_floating(x.type) ? best : result_of(x.type, best);
+        return best;
     });
 }
 
-/// The first NaN, or else the first maximum.
-inline array argmax(const array& x, std::int64_t axis) {
+struct arg_options {
+    bool select_last_index = false;
+};
+
+/// The first NaN, or else the first maximum of the elements times `sign`.
+inline array arg_extreme(const array& x, std::int64_t axis, arg_options options, int sign) {
     require(x.extent(axis) > 0, "an empty axis has no maximum");
-    return reduce(x, {axis}, dtype::i64, [](const numbers& terms) {
+    return reduce(x, {axis}, dtype::i64, [&](numbers terms) {
+        if (options.select_last_index) std::reverse(terms.begin(), terms.end());
         std::size_t best = 0;
         for (std::size_t i = 1; i < terms.size() && !std::isnan(terms[best].value); ++i)
-            if (!(terms[i].value <= terms[best].value)) best = i;
+            if (!(sign * precise(terms[i]) <= sign * precise(terms[best]))) best = i;
         for (std::size_t i = 0; i < terms.size(); ++i) {
             const double doubt = terms[i].error + terms[best].error;
-            if (i != best && doubt > 0 && terms[best].value - terms[i].value <= doubt) return unknown;
+            if (i != best && doubt > 0 && std::abs(terms[best].value - terms[i].value) <= doubt) return unknown;
         }
-        return number{static_cast<double>(best)};
+        return number_of(options.select_last_index ? terms.size() - 1 - best : best);
     });
 }
 
-inline array cumsum(const array& x, std::int64_t axis) {
-    const dtype type = x.type == dtype::boolean ? dtype::i64 : x.type;
+inline array argmax(const array& x, std::int64_t axis, arg_options options = {}) {
+    return arg_extreme(x, axis, options, 1);
+}
+inline array argmin(const array& x, std::int64_t axis, arg_options options = {}) {
+    return arg_extreme(x, axis, options, -1);
+}
+
+struct cumsum_options {
+    bool exclusive = false;
+    bool reverse = false;
+};
+
+inline array cumsum(const array& x, std::int64_t axis, cumsum_options options = {}) {
     const int k = x.axis(axis);
-    return {type, x.extents, [&](const index& at) {
+    const int back = options.reverse ? 1 : -1;
+    return {counted(x.type), x.extents, [&](index from) {
                 numbers terms;
-                for (index from = at; from[k] >= 0; --from[k]) terms.push_back(x[from]);
-                return sum(terms, type);
+                if (options.exclusive) from[k] += back;
+                for (; from[k] >= 0 && from[k] < x.extents[k]; from[k] += back) terms.push_back(x[from]);
+                return sum(terms, counted(x.type));
             }};
 }
 
 inline array softmax(const array& given, std::int64_t axis) {
-    const array x = is_floating(given.type) ? given : convert(given, dtype::f32);
+    const array x = as_real(given);
     const array e = exp(x - reduce_max(x, {axis}));
     return e / reduce_sum(e, {axis});
 }
