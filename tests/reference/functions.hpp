@@ -26,12 +26,8 @@ inline array sign(const array& x) {
 }
 
 inline array fma(const array& a, const array& b, const array& c) {
-    return promoting({&a, &b, &c}, [](const number* x, dtype type) {
-        const number product = multiply(x[0], x[1], type);
-        // A product that overflows by itself need not when it is fused.
-        if (std::isinf(product.value) && std::isfinite(x[0].value) && std::isfinite(x[1].value)) return unknown;
-        return add(product, x[2], type);
-    });
+    return promoting({&a, &b, &c},
+                     [](const number* x, dtype type) { return add(multiply(x[0], x[1], type), x[2], type); });
 }
 
 inline array clip(const array& x, const array& low, const array& high) {

@@ -16,6 +16,8 @@ inline number multiply(number x, number y, dtype type) {
     if (!is_known(x) || !is_known(y)) return unknown;
     if (!is_floating(type))
         return wrapped(static_cast<std::uint64_t>(whole_of(x)) * static_cast<std::uint64_t>(whole_of(y)), type);
+    // A product that overflows by itself need not when it is fused with a sum.
+    if (std::isinf(x.value * y.value) && std::isfinite(x.value) && std::isfinite(y.value)) return unknown;
     if (is_exact(x) && is_exact(y)) return result_of(type, {x.value * y.value});
     return result_of(type, {x.value * y.value, (std::abs(x.value) + x.error) * y.error + std::abs(y.value) * x.error});
 }
