@@ -25,7 +25,7 @@ EXCEPTIONS = {
 
 
 def public_ops() -> set[str]:
-    text = "#include <tensorops/op/ops.hpp>\n"
+    text = "#include <tensorops/tensorops.hpp>\n"
     flags = ["-std=c++20", f"-I{ROOT}/include"]
     unit = Index.create().parse("all.cpp", flags, [("all.cpp", text)], TranslationUnit.PARSE_SKIP_FUNCTION_BODIES)
     if errors := [str(each) for each in unit.diagnostics if each.severity >= Diagnostic.Error]:
