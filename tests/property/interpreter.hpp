@@ -42,19 +42,19 @@ public:
     void operator()(const trial& t) {
         if (trace_.failure.size != 0) throw tensorops::error(trace_.failure.text);
         const index facts = facts_of(t);
-        const auto cells = evaluate_all(g.cells, facts.data());
+        const auto expressions = evaluate_all(g.expressions, facts.data());
         for (const detail::guard& each : g.guards)
-            if (cells[detail::cell_of(each.holds)] == 0) throw_for_guard(g, facts.data());
+            if (expressions[detail::index_of(each.holds)] == 0) throw_for_guard(g, facts.data());
         if (t.outputs.empty()) return;
         for (int i = 0; i < g.results.size; ++i) {
             if (outputs_[i].type != t.outputs[i].type) throw tensorops::error("a result has another type");
             for (int k = 0; k < result_rank(g, i); ++k)
-                if (value_of(g.boxes[g.nodes[g.results[i]].extents].at[k], g.cells, facts) !=
+                if (value_of(g.boxes[g.nodes[g.results[i]].extents].at[k], g.expressions, facts) !=
                     t.outputs[i].extents.at(k))
                     throw tensorops::error("a result has other extents");
         }
 
-        const int chosen = value_of(schedule(0).assumption, schedule(0).cells, facts) != 0 ? 0 : 1;
+        const int chosen = value_of(schedule(0).assumption, schedule(0).expressions, facts) != 0 ? 0 : 1;
         const detail::schedule_view s = schedule(chosen);
         std::vector<detail::region> regions(input_count + t.outputs.size());
         for (int i = 0; i < tensor_inputs; ++i)
@@ -66,19 +66,19 @@ public:
         for (int i = 0; i < tensor_inputs; ++i)
             if (copied[i]) inputs[i].memory = std::make_shared<std::vector<unsigned char>>(*inputs[i].memory);
 
-        std::vector<unsigned char> workspace(value_of(s.workspace_bytes, s.cells, facts), 0x7f);
+        std::vector<unsigned char> workspace(value_of(s.workspace_bytes, s.expressions, facts), 0x7f);
         for (int number = s.stages.size - 1; number >= 0; --number) {
             const auto stage = std::make_unique<stage_interpreter>(g, s, number, keeps_);
             stage->bind(facts);
-            for (int slot = 0; slot < stage->lowered.slots.size; ++slot) {
-                const detail::buffer& b = s.buffers[stage->lowered.buffers.items[slot]];
+            for (int port = 0; port < stage->lowered.ports.size; ++port) {
+                const detail::buffer& b = s.buffers[stage->lowered.buffers.items[port]];
                 if (b.is == detail::place::workspace)
-                    stage->slots.push_back({workspace.data(), workspace.data() + workspace.size(),
-                                            workspace.data() + stage->values[stage->lowered.loops.values + slot]});
+                    stage->ports.push_back({workspace.data(), workspace.data() + workspace.size(),
+                                            workspace.data() + stage->values[stage->lowered.loops.values + port]});
                 else if (b.is == detail::place::literal)
-                    stage->slots.push_back({});
+                    stage->ports.push_back({});
                 else
-                    stage->slots.push_back(place_of((b.is == detail::place::output ? t.outputs : inputs)[b.index]));
+                    stage->ports.push_back(place_of((b.is == detail::place::output ? t.outputs : inputs)[b.index]));
             }
             stage->run();
         }
@@ -93,8 +93,9 @@ private:
     static stage_interpreter::place place_of(const buffer& x) {
         return {x.memory->data(), x.memory->data() + x.memory->size(), x.data()};
     }
-    static std::int64_t value_of(detail::symbol s, detail::list_view<detail::cell> cells, const index& facts) {
-        return detail::is_constant(s) ? s : evaluate_all(cells, facts.data())[detail::cell_of(s)];
+    static std::int64_t value_of(detail::symbol s, detail::list_view<detail::expression> expressions,
+                                 const index& facts) {
+        return detail::is_constant(s) ? s : evaluate_all(expressions, facts.data())[detail::index_of(s)];
     }
 
     index facts_of(const trial& t) const {

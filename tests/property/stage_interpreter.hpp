@@ -18,7 +18,7 @@ class stage_interpreter {
     using enum detail::operation_code;
 
 public:
-    /// The bytes that a slot may touch, and its first element.
+    /// The bytes that a port may touch, and its first element.
     struct place {
         unsigned char *low = nullptr, *high = nullptr, *first = nullptr;
     };
@@ -38,18 +38,18 @@ public:
     }
 
     void bind(const index& facts) {
-        const index lines =
-            evaluate(lowered.lines, [&](const detail::line& l, const index&) { return facts[l.a.value]; });
+        const index statements =
+            evaluate(lowered.statements, [&](const detail::statement& l, const index&) { return facts[l.a.value]; });
         values.clear();
         for (const detail::reference& r : detail::list_view<detail::reference>(lowered.results))
-            values.push_back(read(r, lines));
+            values.push_back(read(r, statements));
     }
 
     void run() {
         const index kept(values.begin(), values.begin() + loops_.kept);
         const index reduced(values.begin() + loops_.kept, values.begin() + rank_);
         reference::for_each_index(kept, [&](const index& group) {
-            cells_.clear();
+            spills_.clear();
             terms_.clear();
             for (int i = 0; i < code_.sweeps.size; ++i) {
                 const detail::sweep_data& sweep = code_.sweeps.items[i];
@@ -72,50 +72,52 @@ private:
 public:
     detail::lowered_lists<detail::frozen<capacity>::list> lowered;
     index values;
-    std::vector<place> slots;
+    std::vector<place> ports;
 
 private:
-    static std::int64_t read(const detail::reference& r, const index& lines) {
-        return r.is_line ? lines.at(r.value) : r.value;
+    static std::int64_t read(const detail::reference& r, const index& statements) {
+        return r.is_statement ? statements.at(r.value) : r.value;
     }
-    static index evaluate(detail::list_view<detail::line> lines,
-                          reference::callback<std::int64_t(const detail::line&, const index&)> leaf) {
+    static index evaluate(detail::list_view<detail::statement> statements,
+                          reference::callback<std::int64_t(const detail::statement&, const index&)> leaf) {
         index found;
-        for (const detail::line& l : lines)
+        for (const detail::statement& l : statements)
             found.push_back(l.is >= detail::term::sum && l.is <= detail::term::broadcast
                                 ? evaluate_term(l.is, read(l.a, found), read(l.b, found), read(l.c, found))
                                 : leaf(l, found));
         return found;
     }
 
-    unsigned char* address(int slot, std::int64_t offset) const {
-        const std::int64_t size = size_of(lowered.slots.items[slot].type);
-        const place& p = slots[slot];
+    unsigned char* address(int port, std::int64_t offset) const {
+        const std::int64_t size = size_of(lowered.ports.items[port].type);
+        const place& p = ports[port];
         if (offset * size < p.low - p.first || (offset + 1) * size > p.high - p.first)
             throw std::logic_error("an access is out of bounds");
         return p.first + offset * size;
     }
-    scalar element(int slot, std::int64_t offset) const {
-        const detail::slot_data& data = lowered.slots.items[slot];
-        if (data.is != detail::slot_data::tag::literal) return load_scalar(data.type, address(slot, offset));
+    scalar element(int port, std::int64_t offset) const {
+        const detail::port_data& data = lowered.ports.items[port];
+        if (data.is != detail::port_data::tag::literal) return load_scalar(data.type, address(port, offset));
         return {computed_as(data.type), lowered.words.items[data.first_word + offset]};
     }
 
-    /// An operand's slot and offset. It trusts what the operand says of its strides, as executors do.
+    /// An operand's port and offset. It trusts what the operand says of its strides, as executors do.
     std::pair<std::int64_t, std::int64_t> locate(const detail::operand_data& operand, const index& at) const {
-        const auto all = detail::list_view<detail::line>(lowered.index_lines);
-        const index lines = evaluate(
-            all[detail::range{operand.first_line, operand.lines}], [&](const detail::line& l, const index& found) {
-                if (l.is != detail::term::element) return (l.is == detail::term::axis ? at : values).at(l.a.value);
-                const detail::view_data& view = lowered.views.items[l.a.value];
-                const bool valid = read(l.c, found) != 0;
-                return valid ? element(view.slot, values[view.values] + read(l.b, found)).word : 0;
-            });
-        std::int64_t offset = values[operand.values] + read(operand.offset, lines);
+        const auto all = detail::list_view<detail::statement>(lowered.index_statements);
+        const index statements =
+            evaluate(all[detail::range{operand.first_statement, operand.statements}],
+                     [&](const detail::statement& l, const index& found) {
+                         if (l.is != detail::term::element)
+                             return (l.is == detail::term::axis ? at : values).at(l.a.value);
+                         const detail::view_data& view = lowered.views.items[l.a.value];
+                         const bool valid = read(l.c, found) != 0;
+                         return valid ? element(view.port, values[view.values] + read(l.b, found)).word : 0;
+                     });
+        std::int64_t offset = values[operand.values] + read(operand.offset, statements);
         for (int k = 0; k < rank_; ++k)
             if ((operand.moves >> k & 1) != 0)
                 offset += at[k] * ((operand.unit >> k & 1) != 0 ? 1 : values[operand.values + 1 + k]);
-        return {read(operand.choice, lines), offset};
+        return {read(operand.choice, statements), offset};
     }
 
     static scalar scalar_from(reference::number x, dtype type) {
@@ -125,10 +127,10 @@ private:
     reference::array whole_input(int number) const {
         const detail::view_data& view = lowered.views.items[number];
         const auto extents = values.begin() + view.values + 1;
-        return {lowered.slots.items[view.slot].type, index(extents, extents + view.rank), [&](const index& at) {
+        return {lowered.ports.items[view.port].type, index(extents, extents + view.rank), [&](const index& at) {
                     std::int64_t offset = values[view.values];
                     for (int k = 0; k < view.rank; ++k) offset += at[k] * extents[view.rank + k];
-                    return number_of(element(view.slot, offset));
+                    return number_of(element(view.port, offset));
                 }};
     }
 
@@ -139,8 +141,8 @@ private:
     }
     template <class Op>
     std::optional<Op> kernel_as() const {
-        if (lowered.ops.items[loops_.kernel].op != detail::key_of<Op>::key) return std::nullopt;
-        return restored<Op>(attributes_of(loops_.kernel).data());
+        if (lowered.ops.items[loops_.kernel_op].op != detail::key_of<Op>::key) return std::nullopt;
+        return restored<Op>(attributes_of(loops_.kernel_op).data());
     }
 
     /// Scatters into what the stage has just stored.
@@ -159,7 +161,7 @@ private:
                                                        : select_slices(target, whole_input(0), 0);
         for (std::size_t i = 0; i < chosen.places.size(); ++i) {
             const scalar given = cast(scalar_from(updates.elements.at(i), updates.type), store.type);
-            unsigned char* const place = address(store.first_slot, offsets.at(chosen.places[i]));
+            unsigned char* const place = address(store.first_port, offsets.at(chosen.places[i]));
             with_type(store.type, [&]<class T>(T) {
                 op.merge(*reinterpret_cast<T*>(place), converted_to<tensorops::computed_type<T>>(given));
             });
@@ -168,7 +170,7 @@ private:
 
     reference::array run_kernel() const {
         std::vector<reference::array> in;
-        for (int i = 0; i < lowered.views.size && lowered.views.items[i].of_kernel; ++i) in.push_back(whole_input(i));
+        for (int i = 0; i < lowered.views.size && lowered.views.items[i].of_kernel_op; ++i) in.push_back(whole_input(i));
         if (kernel_as<tensorops::op::matmul>()) return matmul(in[0], in[1]);
         if (const auto op = kernel_as<tensorops::op::cumsum>())
             return cumsum(in[0], op->axis, {.exclusive = op->exclusive, .reverse = op->reverse});
@@ -185,7 +187,7 @@ private:
             return in.size() == 3 ? rotary_embedding(in[0], in[1], in[2], options)
                                   : rotary_embedding(in[0], in[1], in[2], in[3], options);
         }
-        throw std::logic_error(std::string("run_kernel lacks ").append(lowered.ops.items[loops_.kernel].op->name));
+        throw std::logic_error(std::string("run_kernel lacks ").append(lowered.ops.items[loops_.kernel_op].op->name));
     }
 
     scalar load_operand(const detail::operand_data& operand, const index& at) {
@@ -195,7 +197,7 @@ private:
         }
         const auto [choice, offset] = locate(operand, at);
         if (operand.is == detail::operand_data::tag::number) return cast(scalar_of(offset), operand.type);
-        return choice < 0 ? scalar_of(0) : element(operand.first_slot + static_cast<int>(choice), offset);
+        return choice < 0 ? scalar_of(0) : element(operand.first_port + static_cast<int>(choice), offset);
     }
 
     /// A constant's word may be wider than its type.
@@ -228,13 +230,13 @@ private:
             const detail::register_data& r = code_.inputs.items[i.first_input + k];
             in.push_back(r.is_constant ? constant(r) : registers_[r.number]);
         }
-        const auto cell = [&] { return std::pair{i.with, code_.cells.items[i.with].per_element ? element_ : 0}; };
+        const auto spill = [&] { return std::pair{i.with, code_.spills.items[i.with].per_element ? element_ : 0}; };
         const auto define = [&](scalar x) { registers_[i.result.number] = cast(x, i.result.type); };
         switch (i.does) {
         case load: return define(load_operand(lowered.operands.items[i.with], at));
         case compute: return define(apply(i.with, in.back().type, in));
-        case save: return void(cells_[cell()] = in[0]);
-        case restore: return define(cells_.at(cell()));
+        case save: return void(spills_[spill()] = in[0]);
+        case restore: return define(spills_.at(spill()));
         case accumulate: return terms_[i.with].push_back(in[0]);
         case finish: {
             const detail::reduction_data& reduction = code_.reductions.items[i.with];
@@ -242,7 +244,7 @@ private:
         }
         case store: {
             const detail::operand_data& operand = lowered.operands.items[i.with];
-            return store_scalar(operand.type, address(operand.first_slot, locate(operand, at).second), in[0]);
+            return store_scalar(operand.type, address(operand.first_port, locate(operand, at).second), in[0]);
         }
         }
     }
@@ -251,7 +253,7 @@ private:
     int rank_, column_, row_;
     detail::sweep_lists<detail::frozen<2 * capacity>::list> code_;
     std::vector<scalar> registers_, operands_;
-    std::map<std::pair<int, std::int64_t>, scalar> cells_;
+    std::map<std::pair<int, std::int64_t>, scalar> spills_;
     std::map<int, std::vector<scalar>> terms_;
     std::int64_t element_ = 0;
     reference::array produced_;

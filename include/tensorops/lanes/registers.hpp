@@ -1,7 +1,7 @@
 // The compiler's vector types, and the shuffles and conversions that move lanes between them.
 #pragma once
 
-#include <tensorops/core/abi.hpp>
+#include <tensorops/core/config.hpp>
 
 #include <cstdint>
 #include <type_traits>

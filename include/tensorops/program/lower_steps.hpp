@@ -28,7 +28,12 @@ constexpr std::int64_t convert_word(std::int64_t word, dtype from, dtype to) {
         const auto x = __builtin_bit_cast(double, word);
         if (is_floating(to)) return word;
         if (to == dtype::boolean) return x != 0 ? 1 : 0;
-        return x >= 0x1p63 ? INT64_MAX : x <= -0x1p63 ? INT64_MIN : x != x ? 0 : static_cast<std::int64_t>(x);
+        // It saturates, as `convert` does.
+        const std::uint64_t most = UINT64_MAX >> (64 - 8 * size_of(to) + (is_unsigned(to) ? 0 : 1));
+        const double past = 2.0 * static_cast<double>((most >> 1) + 1);
+        if (x != x || (x < 0 && is_unsigned(to))) return 0;
+        if (x >= past || x <= -past) return static_cast<std::int64_t>(x > 0 ? most : ~most);
+        return x < 0 ? static_cast<std::int64_t>(x) : static_cast<std::int64_t>(static_cast<std::uint64_t>(x));
     }
     if (!is_floating(to)) return word;
     const auto natural = static_cast<std::uint64_t>(word);

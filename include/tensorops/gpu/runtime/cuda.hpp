@@ -1,7 +1,7 @@
 // All that is particular to NVIDIA: the CUDA runtime, and CUB's warp and block primitives. hip.hpp documents the names.
 #pragma once
 
-#include <tensorops/core/abi.hpp>
+#include <tensorops/core/config.hpp>
 
 #include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_reduce.cuh>

@@ -3,7 +3,7 @@
 
 #include <hip/hip_runtime.h>
 
-#include <tensorops/core/abi.hpp>
+#include <tensorops/core/config.hpp>
 
 #include <rocprim/block/block_scan.hpp>
 #include <rocprim/warp/warp_reduce.hpp>
