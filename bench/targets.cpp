@@ -121,8 +121,14 @@ private:
             ++s.rows;
             const double value = figure(row);
             if (std::isnan(value)) continue;
-            if (s.values.empty() || value < s.lowest) s.lowest = value, s.lowest_row = row.name;
-            if (s.values.empty() || value > s.highest) s.highest = value, s.highest_row = row.name;
+            if (s.values.empty() || value < s.lowest) {
+                s.lowest = value;
+                s.lowest_row = row.name;
+            }
+            if (s.values.empty() || value > s.highest) {
+                s.highest = value;
+                s.highest_row = row.name;
+            }
             s.values.push_back(value);
         }
         return s;

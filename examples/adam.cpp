@@ -31,7 +31,8 @@ int main() {
     vector first({size});
     vector second({size});
     vector gradient({size});
-    example::randomize(weights, 1), example::randomize(gradient, 2);
+    example::randomize(weights, 1);
+    example::randomize(gradient, 2);
     const vector before = weights.clone();
 
     for (int step = 1; step <= steps; ++step)
@@ -48,7 +49,9 @@ int main() {
             w -= rate * m / (1 - std::pow(first_decay, step)) /
                  (std::sqrt(v / (1 - std::pow(second_decay, step))) + epsilon);
         }
-        error.note(weights(i), w), error.note(first(i), m), error.note(second(i), v);
+        error.note(weights(i), w);
+        error.note(first(i), m);
+        error.note(second(i), v);
     }
     return error.report(1e-6);
 }

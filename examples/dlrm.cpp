@@ -52,7 +52,10 @@ struct samples {
         for (std::size_t t = 0; t < tables; ++t) {
             offsets[t] = integers({count});
             std::int64_t total = 0;
-            for (std::int64_t i = 0; i < count; ++i) offsets[t](i) = total, total += i % 5;
+            for (std::int64_t i = 0; i < count; ++i) {
+                offsets[t](i) = total;
+                total += i % 5;
+            }
             indices[t] = integers({total});
             std::uniform_int_distribution<std::int64_t> any_row(0, m.table[t].extent(0) - 1);
             for (std::int64_t& index : indices[t]) index = any_row(generator);

@@ -26,7 +26,8 @@ int main() {
     const int start = 100;
     cache_type cache({heads, capacity, features});
     keys_type keys({heads, tokens, features});
-    example::randomize(cache, 1), example::randomize(keys, 2);
+    example::randomize(cache, 1);
+    example::randomize(keys, 2);
     const cache_type before = cache.clone();
     ids positions({tokens});
     for (int t = 0; t < tokens; ++t) positions(t) = start + t;

@@ -19,7 +19,10 @@ int main() {
     const int width = 500;
     matrix x({rows, width});
     example::randomize(x, 1);
-    for (int i = 0; i < width; ++i) x(0, i) = 0, x(1, i) *= 1000;
+    for (int i = 0; i < width; ++i) {
+        x(0, i) = 0;
+        x(1, i) *= 1000;
+    }
 
     const auto [values, scales] = to::run(to::host{}, quantize_rows, x);
 

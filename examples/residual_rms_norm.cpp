@@ -20,7 +20,9 @@ int main() {
     matrix x({tokens, width});
     matrix residual({tokens, width});
     vector scale({width});
-    example::randomize(x, 1), example::randomize(residual, 2), example::randomize(scale, 3);
+    example::randomize(x, 1);
+    example::randomize(residual, 2);
+    example::randomize(scale, 3);
     const matrix before = residual.clone();
 
     matrix normed({tokens, width});

@@ -23,7 +23,10 @@ int main() {
     table cos({128, pairs});
     table sin({128, pairs});
     for (int p = 0; p < 128; ++p)
-        for (int i = 0; i < pairs; ++i) cos(p, i) = std::cos(angle(p, i)), sin(p, i) = std::sin(angle(p, i));
+        for (int i = 0; i < pairs; ++i) {
+            cos(p, i) = std::cos(angle(p, i));
+            sin(p, i) = std::sin(angle(p, i));
+        }
     heads queries({1, 4, 9, features});
     example::randomize(queries, 1);
     ids positions({9});

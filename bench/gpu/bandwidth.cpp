@@ -161,8 +161,10 @@ public:
         const auto placed = [&](auto data_of, T* out) {
             problem there = p;
             for (int i = 0; i < f.inputs; ++i) there.inputs[i] = data_of(pool_) + i * p.rows * columns;
-            there.scale = data_of(scale_), there.bias = data_of(bias_);
-            there.indices = data_of(indices), there.offsets = data_of(offsets);
+            there.scale = data_of(scale_);
+            there.bias = data_of(bias_);
+            there.indices = data_of(indices);
+            there.offsets = data_of(offsets);
             there.output = out;
             return there;
         };

@@ -6,7 +6,10 @@
 
 int main(int argc, char** argv) {
     namespace to = tensorops;
-    if (argc != 2) return std::cerr << "usage: timer FOLDER\n", 2;
+    if (argc != 2) {
+        std::cerr << "usage: timer FOLDER\n";
+        return 2;
+    }
     const std::filesystem::path folder = argv[1];
     const auto weights = model::load_weights(folder / "weights");
     const auto ids = to::load_npy<std::int64_t, to::dyn, to::dyn>(folder / "input_ids.npy");

@@ -19,7 +19,9 @@ int main() {
     to::tensor<float, to::dyn, 1024> x({64, 1024});
     to::tensor<float, to::dyn, 1024> residual({64, 1024});
     to::tensor<float, 1024> scale;
-    fill(x, 0), fill(residual, 1), fill(scale, 2);
+    fill(x, 0);
+    fill(residual, 1);
+    fill(scale, 2);
 
     const auto device_x = to::to_device(x);
     const auto device_residual = to::to_device(residual);

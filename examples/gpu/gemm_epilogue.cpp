@@ -34,7 +34,9 @@ int main() {
     to::tensor<float, to::dyn, depth> a({50, depth});
     to::tensor<float, depth, width> b;
     to::tensor<float, width> bias;
-    fill(a, 0), fill(b, 1), fill(bias, 2);
+    fill(a, 0);
+    fill(b, 1);
+    fill(bias, 2);
 
     const auto device_a = to::to_device(a);
     const auto device_b = to::to_device(b);

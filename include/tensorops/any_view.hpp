@@ -93,8 +93,10 @@ public:
         if (!is<View>()) refuse_as<View>(name);
         typename View::extents_type extents;
         typename View::extents_type strides;
-        for (int axis = 0; axis < View::rank(); ++axis)
-            extents.at[axis] = extents_[axis], strides.at[axis] = strides_[axis];
+        for (int axis = 0; axis < View::rank(); ++axis) {
+            extents.at[axis] = extents_[axis];
+            strides.at[axis] = strides_[axis];
+        }
         auto* first = static_cast<typename View::element_type*>(const_cast<void*>(data_));
         if constexpr (View::is_strided)
             return View(first, extents, strides);
@@ -112,8 +114,10 @@ private:
     TENSOROPS_PER_BUILD static any_view erased(X&& x) {
         axis_list extents;
         axis_list strides;
-        for (int axis = 0; axis < x.rank(); ++axis)
-            extents.push_back(x.extent(axis)), strides.push_back(x.stride(axis));
+        for (int axis = 0; axis < x.rank(); ++axis) {
+            extents.push_back(x.extent(axis));
+            strides.push_back(x.stride(axis));
+        }
         return {x.data(), dtype_of<typename std::remove_cvref_t<X>::value_type>, extents, strides};
     }
 

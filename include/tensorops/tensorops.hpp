@@ -1,6 +1,8 @@
 // The library on the host: tensors, ops, and running functions of them.
 #pragma once
 
+#include <tensorops/core/config.hpp>
+
 // nvcc warns that it does not know `#pragma GCC unroll`, and then passes it to the host compiler as it should.
 #ifdef __NVCC__
 #pragma nv_diagnostic push

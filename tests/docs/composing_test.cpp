@@ -19,7 +19,8 @@ TEST_CASE("the ways to run a function agree") {
     call();
     call(std::tie(residual, y), x, residual, scale);
 
-    x(0, 0) = 8, scale(0) = 3;
+    x(0, 0) = 8;
+    scale(0) = 3;
     call();
     CHECK(sum(0, 0) == 8);
     CHECK(y(0, 0) == doctest::Approx(24));

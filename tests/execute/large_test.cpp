@@ -32,7 +32,8 @@ TEST_CASE("elements past 2^31 are reduced, gathered and written") {
         static_cast<std::uint8_t*>(std::calloc(past_32_bits, 1)), &std::free);
     REQUIRE(memory != nullptr);
     const to::view<std::uint8_t, dyn> bytes(memory.get(), {past_32_bits});
-    bytes(5) = 1, bytes(past_32_bits - 2) = 2;
+    bytes(5) = 1;
+    bytes(past_32_bits - 2) = 2;
 
     const auto [total, picked, last] = to::run(
         to::host{},

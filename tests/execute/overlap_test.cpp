@@ -11,8 +11,10 @@ struct layout {
     int64_t size, first;
 
     explicit layout(property::dice& roll) : size(roll.among({1, 2, 4, 4, 8})), first(size * roll.below(20)) {
-        for (int k = roll.below(4); k > 0; --k)
-            extents.push_back(roll.one_in(20) ? 0 : roll.between(1, 4)), strides.push_back(roll.between(-9, 9));
+        for (int k = roll.below(4); k > 0; --k) {
+            extents.push_back(roll.one_in(20) ? 0 : roll.between(1, 4));
+            strides.push_back(roll.between(-9, 9));
+        }
     }
     to::detail::region in(const char* memory) const {
         return {memory + first, size, static_cast<int>(extents.size()), extents.data(), strides.data()};

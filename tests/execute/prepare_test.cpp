@@ -79,7 +79,8 @@ TEST_CASE("a prepared call reads the arguments that decide shapes each time") {
     auto bounds = filled<to::tensor<int, 2>>({2}, {0, 2});
     const auto call = to::prepare(
         to::host{}, [](value v, value ends) { return slice(v, 0, gather(ends, 0), gather(ends, 1)); }, y, x, bounds);
-    bounds(0) = 1, bounds(1) = 3;
+    bounds(0) = 1;
+    bounds(1) = 3;
     call();
     check_near(y, {2, 3});
     bounds(1) = 4;

@@ -31,7 +31,10 @@ TEST_CASE("a prepared call launches one kernel for each stage, and neither alloc
     to::device_tensor<float, dyn, dyn> y({2, 1});
     auto other = y.clone();
     const auto call = to::prepare(own.executor(), chosen_sums, y, in.x, in.rows);
-    const auto made = calls_of([&] { call(), call(other, in.x, in.rows); });
+    const auto made = calls_of([&] {
+        call();
+        call(other, in.x, in.rows);
+    });
     CHECK(made.launches == 4);
     CHECK(made.allocations == 0);
     CHECK(made.synchronizations == 0);

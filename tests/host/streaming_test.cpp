@@ -11,7 +11,8 @@ TEST_CASE("streamed rows of any length and alignment are right, and touch nothin
          {std::tuple{3, 1, 1}, {32, 0, 2}, {127, 3, 3}, {999, 1, 1}, {1001, 3, 3}}) {
         const int rows = size / columns;
         const auto factors = test::random<test::vector<double>>({columns}, 1, 1, 2);
-        std::fill(wide.begin(), wide.end(), -1.0F), std::fill(narrow.begin(), narrow.end(), -1);
+        std::fill(wide.begin(), wide.end(), -1.0F);
+        std::fill(narrow.begin(), narrow.end(), -1);
         to::run_into(
             to::host{threads}, [](value x, value y) { return std::tuple{x * y, x}; },
             std::tuple{to::view<float, dyn, dyn>(wide.data() + skipped, {rows, columns}),

@@ -16,7 +16,10 @@ struct operand : property::buffer {
     tensorops::detail::dynamic_view<T, Rank> view() const {
         std::array<std::int64_t, Rank> lengths{};
         std::array<std::int64_t, Rank> steps{};
-        for (std::size_t k = 0; k < Rank; ++k) lengths[k] = extents[k], steps[k] = strides[k];
+        for (std::size_t k = 0; k < Rank; ++k) {
+            lengths[k] = extents[k];
+            steps[k] = strides[k];
+        }
         return {reinterpret_cast<T*>(data()), lengths, steps};
     }
 };

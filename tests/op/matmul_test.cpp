@@ -164,7 +164,8 @@ TEST_CASE("a long sum stays accurate, and NaN stays in its row") {
 
     auto a = test::random<cube<float>>({1, 9, 21});
     auto b = test::random<cube<float>>({1, 21, 11}, 2);
-    a(0, 4, 20) = NAN, b(0, 20, 10) = INFINITY;
+    a(0, 4, 20) = NAN;
+    b(0, 20, 10) = INFINITY;
     cube<float> out({1, 9, 11});
     using strided = to::strided_view<float, dyn, dyn, dyn>;
     test::run_into(layer, strided(out), strided(a), strided(b), repeated<float, 1>(0, 11));

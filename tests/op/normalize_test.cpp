@@ -23,7 +23,10 @@ TEST_CASE("softmax matches its formula along either axis") {
         std::vector<double> row_sums(5);
         std::vector<double> column_sums(width);
         const auto e = test::tabulate(x.size(), [&](int64_t i) { return std::exp(double{x.data()[i]}); });
-        for (int64_t i = 0; i < x.size(); ++i) row_sums[i / width] += e[i], column_sums[i % width] += e[i];
+        for (int64_t i = 0; i < x.size(); ++i) {
+            row_sums[i / width] += e[i];
+            column_sums[i % width] += e[i];
+        }
         const auto [rows, columns] = test::run(softmaxes, x);
         check_near(rows, test::tabulate(x.size(), [&](int64_t i) { return e[i] / row_sums[i / width]; }), 1e-6);
         check_near(columns, test::tabulate(x.size(), [&](int64_t i) { return e[i] / column_sums[i % width]; }), 1e-6);

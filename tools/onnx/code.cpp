@@ -35,7 +35,10 @@ template <class List, class Item>
 code<List> braced(const std::vector<Item>& items) {
     List list;
     std::vector<std::string> texts;
-    for (const Item& each : items) list.push_back(as_code(each).traced), texts.push_back(as_code(each).text);
+    for (const Item& each : items) {
+        list.push_back(as_code(each).traced);
+        texts.push_back(as_code(each).text);
+    }
     return {list, text_of('{', joined(texts), '}')};
 }
 

@@ -88,7 +88,10 @@ command read_command(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
     const std::vector<std::string> words(argv + 1, argv + argc);
     for (const std::string& word : words) {
-        if (word == "--help" || word == "-h") return std::cout << usage, 0;
+        if (word == "--help" || word == "-h") {
+            std::cout << usage;
+            return 0;
+        }
         if (word != "--operators") continue;
         for (const auto& each : parsers()) std::cout << each.first << '\n';
         return 0;

@@ -14,7 +14,10 @@ bool bound_dim(model& m, const std::string& name, to::dim bounds) {
     bool found = false;
     for (port& input : m.inputs)
         for (std::size_t k = 0; input.dims && k < input.dims->size(); ++k)
-            if ((*input.dims)[k].name == name) (*input.dims)[k].bounds = bounds, found = true;
+            if ((*input.dims)[k].name == name) {
+                (*input.dims)[k].bounds = bounds;
+                found = true;
+            }
     return found;
 }
 

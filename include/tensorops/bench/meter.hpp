@@ -30,10 +30,13 @@ double best_rate(const Executor& executor, double amount, const Trial& trial) {
     // A slow first trial, or one that was interrupted, must not make n look large enough.
     for (int trials = 0; trials < 7;) {
         const double seconds = meter<Executor>::seconds(executor, [&] { trial(repeats); });
-        if (seconds < long_enough)
-            repeats *= 2, trials = 0;
-        else
-            best = std::max(best, amount * static_cast<double>(repeats) / seconds), ++trials;
+        if (seconds < long_enough) {
+            repeats *= 2;
+            trials = 0;
+        } else {
+            best = std::max(best, amount * static_cast<double>(repeats) / seconds);
+            ++trials;
+        }
     }
     return best;
 }

@@ -50,7 +50,8 @@ inline std::vector<argument_rule> find_argument_rules(const graph_view& g, const
     std::vector<argument_rule> found;
     for (const node& user : g.nodes) {
         for (index_rule rule : g.index_rules[user.rules]) {
-            rule.low = number(rule.low), rule.high = number(rule.high);
+            rule.low = number(rule.low);
+            rule.high = number(rule.high);
             const int input = g.edges[user.inputs.first + rule.input].node;
             list<bool> reached(g.nodes.size, false);
             reached[input] = true;

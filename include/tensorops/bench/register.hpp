@@ -30,7 +30,10 @@ double time_calls(benchmark::State& state, const Executor& executor, bool cold, 
     double total = 0;
     const auto time = [&](benchmark::IterationCount count) {
         const double seconds = meter::seconds(executor, [&] {
-            for (benchmark::IterationCount i = 0; i < count; ++i) call(), benchmark::ClobberMemory();
+            for (benchmark::IterationCount i = 0; i < count; ++i) {
+                call();
+                benchmark::ClobberMemory();
+            }
         });
         state.SetIterationTime(seconds);
         total += seconds;
@@ -96,7 +99,8 @@ public:
     /// The interval of random floating-point inputs. The default is -1 to 1.
     registration& between(double low, double high) {
         if (!(low <= high)) detail::refuse("between", "the low end must not be above the high end, or NaN");
-        settings_->random.low = low, settings_->random.high = high;
+        settings_->random.low = low;
+        settings_->random.high = high;
         return *this;
     }
     /// Calls `f` with a pointer to each of Google Benchmark's objects: `apply([](auto* b) { b->Repetitions(5); })`.

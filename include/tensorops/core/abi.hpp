@@ -99,3 +99,8 @@
 /// The same for one function outside that namespace. Types that differently built objects pass to one another, such as
 /// tensors, must keep their names, so their members carry this.
 #define TENSOROPS_PER_BUILD __attribute__((abi_tag(TENSOROPS_QUOTE(TENSOROPS_ABI))))
+
+// nvcc applies the attribute twice to a member template of a class template, and then warns that one is ignored.
+#ifdef __NVCC__
+#pragma nv_diag_suppress 2648
+#endif

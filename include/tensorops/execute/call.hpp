@@ -130,7 +130,8 @@ private:
         static constexpr list_view<expression> expressions() { return Scheduled::schedule.expressions; }
         template <class Add>
         static constexpr void collect(Add add) {
-            add(Scheduled::schedule.assumption), add(Scheduled::schedule.workspace_bytes);
+            add(Scheduled::schedule.assumption);
+            add(Scheduled::schedule.workspace_bytes);
         }
     };
 

@@ -54,8 +54,10 @@ public:
     constexpr const auto* address(std::int64_t position) const {
         const auto* found = elements.data();
         if constexpr (rule.component >= 0) found += rule.component * elements.stride(rank);
-        for (int k = rank - 1; k > 0; --k)
-            found += position % elements.extent(k) * elements.stride(k), position /= elements.extent(k);
+        for (int k = rank - 1; k > 0; --k) {
+            found += position % elements.extent(k) * elements.stride(k);
+            position /= elements.extent(k);
+        }
         if constexpr (rank > 0) found += position * elements.stride(0);
         return found;
     }

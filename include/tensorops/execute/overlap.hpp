@@ -63,8 +63,12 @@ public:
         int k = 0;
         while (k < size_ && steps_[k] > step) ++k;
         if (k == size_ || steps_[k] != step) {
-            for (int j = size_++; j > k; --j) steps_[j] = steps_[j - 1], counts_[j] = counts_[j - 1];
-            steps_[k] = step, counts_[k] = 0;
+            for (int j = size_++; j > k; --j) {
+                steps_[j] = steps_[j - 1];
+                counts_[j] = counts_[j - 1];
+            }
+            steps_[k] = step;
+            counts_[k] = 0;
         }
         counts_[k] += count;
     }

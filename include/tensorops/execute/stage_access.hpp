@@ -98,7 +98,10 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto operand_view(const typename Stage::b
     constexpr operand_data operand = Stage::operands::at[Operand];
     integers<Stage::rank> extents;
     integers<Stage::rank> strides;
-    for (int k = 0; k < Stage::rank; ++k) extents.at[k] = b.values[k], strides.at[k] = b.values[operand.values + 1 + k];
+    for (int k = 0; k < Stage::rank; ++k) {
+        extents.at[k] = b.values[k];
+        strides.at[k] = b.values[operand.values + 1 + k];
+    }
     return dynamic_view<element_of<operand.type>, Stage::rank>(
         unchecked{}, elements_of<Stage, operand.first_port>(b) + b.values[operand.values], extents, strides);
 }

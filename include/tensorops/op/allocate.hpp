@@ -61,7 +61,10 @@ namespace detail::inline TENSOROPS_ABI {
 template <class T>
 constexpr deferred<op::allocate, T> allocation(std::initializer_list<declared_extent> extents) {
     op::allocate made{dtype_of<T>, true, {}, {}};
-    for (const declared_extent& each : extents) made.min.push_back(each.lowest), made.max.push_back(each.highest);
+    for (const declared_extent& each : extents) {
+        made.min.push_back(each.lowest);
+        made.max.push_back(each.highest);
+    }
     return made;
 }
 } // namespace detail::inline TENSOROPS_ABI

@@ -149,8 +149,10 @@ struct embedding_bag : bag_options {
         for (std::int64_t i = members.first; i < members.last;) {
             T block = identity<T>();
             for (const std::int64_t end = detail::smaller(i + detail::bag_block, members.last); i < end; ++i)
-                if (takes(members.row(i), table.extent(0)))
-                    block = include(block, static_cast<T>(table(members.row(i), at[1])), members, i), ++count;
+                if (takes(members.row(i), table.extent(0))) {
+                    block = include(block, static_cast<T>(table(members.row(i), at[1])), members, i);
+                    ++count;
+                }
             total = combine(total, block);
         }
         return finish(total, count);

@@ -18,7 +18,8 @@ constexpr position regroup(const position& at, const shape& to, const shape& fro
     position found;
     for (int i = 0, j = 0; i < from.rank();) {
         if (from[i].is(1)) {
-            found.push_back(0), ++i;
+            found.push_back(0);
+            ++i;
             continue;
         }
         int last_in = from.rank() - 1;
@@ -28,7 +29,10 @@ constexpr position regroup(const position& at, const shape& to, const shape& fro
             size_in = size_in * from[a];
             extent size_out = 1;
             for (int b = j; b < to.rank() && last_in != a; ++b)
-                if (size_out = size_out * to[b]; size_out.is(size_in)) last_in = a, last_out = b;
+                if (size_out = size_out * to[b]; size_out.is(size_in)) {
+                    last_in = a;
+                    last_out = b;
+                }
         }
         extent flat = 0;
         for (; j <= last_out; ++j) flat = flat * to[j] + at[j];

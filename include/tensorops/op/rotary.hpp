@@ -70,7 +70,10 @@ struct rotary_halves : rotary_layout {
         Position token;
         if (tokens.rank() == (in.size() == 3 ? 2 : 3)) token.push_back(at[0] * (tokens[0] != 1));
         token.push_back(at[last - 1]);
-        if (in.size() == 2) return token.push_back(pair), source{}.read_if(turns, 1, token);
+        if (in.size() == 2) {
+            token.push_back(pair);
+            return source{}.read_if(turns, 1, token);
+        }
         const auto id = look_up(in, 2, token);
         return source{}.read_if(turns && id >= 0 && id < in[1][0], 1, {id, pair});
     }

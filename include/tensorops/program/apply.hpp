@@ -30,8 +30,10 @@ public:
                    static_cast<unsigned>(g.nodes.items[id].type);
         }
         n.attributes = {g.attributes.size, attributes.size};
-        for (int i = 0; i < attributes.size; ++i)
-            g.attributes.add(attributes.items[i]), key_ = mix(key_, attributes.items[i].bits);
+        for (int i = 0; i < attributes.size; ++i) {
+            g.attributes.add(attributes.items[i]);
+            key_ = mix(key_, attributes.items[i].bits);
+        }
     }
     application(const application&) = delete;
     application& operator=(const application&) = delete;
@@ -54,7 +56,9 @@ public:
         }
         for (int i = 0; i < n.inputs.count; ++i) now[i].as = before[i].as;
         g.attributes.size = n.attributes.first;
-        earlier.inputs = n.inputs, earlier.latest_user = 0, n = earlier;
+        earlier.inputs = n.inputs;
+        earlier.latest_user = 0;
+        n = earlier;
         return true;
     }
 
@@ -73,7 +77,9 @@ public:
     constexpr edge& input(int i) { return g.edges.items[n.inputs.first + i]; }
 
     constexpr void declare(role is, const shape& out) {
-        n.is = is, n.type = out.detail.type, n.is_number = out.detail.is_number && out.detail.symbols.rank == 0;
+        n.is = is;
+        n.type = out.detail.type;
+        n.is_number = out.detail.is_number && out.detail.symbols.rank == 0;
         const box_id first = in.size() != 0 ? g.nodes.items[input(0).node].extents : scalar_box;
         n.extents = g.boxes.boxes.items[first] == out.detail.symbols ? first : g.boxes.intern(out.detail.symbols);
     }

@@ -99,7 +99,10 @@ private:
             if (i.links.count > 3) delete[] in;
             step_data& step = steps.items[made];
             step.cheap = n.op->cheap;
-            if (n.is == role::reduction) step.moves = ~stage_.reduced, ++step.phase;
+            if (n.is == role::reduction) {
+                step.moves = ~stage_.reduced;
+                ++step.phase;
+            }
             result_of(id).step = made;
         }
     }
@@ -159,7 +162,8 @@ private:
             } else if (loads) {
                 const result r = result_of(l.instance);
                 for (int p = 0; p < r.pieces.count; ++p) pieces_.add(pieces_[r.pieces.first + p]);
-                merged.type = r.type, merged.pieces.count += r.pieces.count;
+                merged.type = r.type;
+                merged.pieces.count += r.pieces.count;
             } else if (l.taken == 1) {
                 merged.step = step_of(l);
             } else {
@@ -228,9 +232,11 @@ private:
 
     constexpr step_id add(action does, dtype type, const step_id* in, int count, std::int64_t with) {
         step_data made{does, computed_as(type), inputs.size, count, with};
-        for (int k = 0; k < count; ++k)
-            inputs.add(in[k]), made.moves |= steps.items[in[k]].moves,
-                made.phase = larger(made.phase, steps.items[in[k]].phase);
+        for (int k = 0; k < count; ++k) {
+            inputs.add(in[k]);
+            made.moves |= steps.items[in[k]].moves;
+            made.phase = larger(made.phase, steps.items[in[k]].phase);
+        }
         return static_cast<step_id>(steps.add(made));
     }
 

@@ -40,9 +40,11 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
         if (n.is == role::pointwise) {
             for (int i = 0; i < n.inputs.count; ++i) {
                 const node_traits& in = all.items[g.edges.items[n.inputs.first + i].node];
-                t.after_reduction |= in.after_reduction, t.after_kernel |= in.after_kernel, t.weight += in.weight;
+                t.after_reduction |= in.after_reduction;
+                t.after_kernel |= in.after_kernel;
+                t.weight += in.weight;
             }
-            t.exact = n.op->exact,
+            t.exact = n.op->exact;
             t.weight = t.weight < light && (n.op->cheap || n.extents == scalar_box) ? t.weight + 1 : light + 1;
         } else if (n.is == role::movement) {
             t = {false, false, keeps_order(g, n), true, n.data.count > 1 ? 1 : 0};
@@ -50,12 +52,16 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
                 if (r.input == no_input) continue;
                 const node_id input = g.edges[n.inputs.first + r.input].node;
                 const node_traits in = all[input];
-                if (t.keeps_order) t.after_reduction = in.after_reduction, t.after_kernel = in.after_kernel;
+                if (t.keeps_order) {
+                    t.after_reduction = in.after_reduction;
+                    t.after_kernel = in.after_kernel;
+                }
                 t.exact = t.exact && in.exact && g.nodes[input].type == n.type;
                 t.weight = smaller(t.weight + in.weight, light + 1);
             }
         } else if (n.is == role::param || n.is == role::literal) {
-            t.exact = true, t.weight = n.extents == scalar_box ? 0 : 1;
+            t.exact = true;
+            t.weight = n.extents == scalar_box ? 0 : 1;
         } else {
             t = {n.is == role::reduction, n.is == role::kernel && !n.op->updates, false, n.op->exact, light + 1};
         }

@@ -19,7 +19,8 @@ public:
         for (int i = 0; i < g.arguments.size; ++i) s_.reads.add({});
         for (int i = 0; i < g.nodes.size; ++i) s_.buffer_of.add(-1);
         for (int i = 0; i < outputs.size; ++i) {
-            s_.outputs.add(outputs[i]), s_.writes.add({});
+            s_.outputs.add(outputs[i]);
+            s_.writes.add({});
             node_state& result = state_[g.results[i]];
             result.is_result = true;
             if (result.home < 0 && !is_leaf(g.results[i]) && outputs[i].type == storage_type(g.results[i]))
@@ -202,7 +203,8 @@ private:
 
     constexpr void enlist(int i) {
         stage_plan& stage = s_.stages.items[s_.contexts.items[s_.instances.items[i].context].stage];
-        s_.instances.items[i].next_in_stage = stage.first_instance, stage.first_instance = i;
+        s_.instances.items[i].next_in_stage = stage.first_instance;
+        stage.first_instance = i;
         s_.instances.items[i].number_in_stage = stage.instances++;
     }
 

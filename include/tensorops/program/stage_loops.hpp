@@ -87,7 +87,9 @@ protected:
             const bool adds_loops = others == 0;
             if (adds_loops) others = ((1U << std::popcount(n.axes)) - 1) << max_rank;
             if (std::popcount(others) != std::popcount(n.axes)) return false;
-            stage.loops |= others, stage.reduced = others, ++stage.reductions;
+            stage.loops |= others;
+            stage.reduced = others;
+            ++stage.reductions;
             for (int k = 0; k < extents.rank; ++k) {
                 if (extents.at[k] != 1) stage.last_axis_reduced = (n.axes >> k & 1) != 0;
                 if ((n.axes >> k & 1) == 0) continue;
@@ -129,7 +131,10 @@ protected:
         box coordinates = boxes_[c.coordinates];
         box ranges = boxes_[c.ranges];
         for (int j = 0, k = extents.rank - ranges.rank; j < ranges.rank; ++j, ++k)
-            if (k < 0 || extents.at[k] == 1) coordinates.at[j] = 0, ranges.at[j] = 1;
+            if (k < 0 || extents.at[k] == 1) {
+                coordinates.at[j] = 0;
+                ranges.at[j] = 1;
+            }
         return context_of(c.stage, coordinates, ranges, c.valid);
     }
 

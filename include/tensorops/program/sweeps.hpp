@@ -125,8 +125,10 @@ private:
             phases = larger(phases, steps_[i].phase);
             if (steps_[i].does == action::store) stores[per_element(i) ? 1 : 0] = true;
         }
-        for (int phase = 1; phase <= phases; ++phase)
-            out_.sweeps.add({true, 0, 0, 0, 0, phase}), out_.sweeps.add({false, 0, 0, 0, 0, phase});
+        for (int phase = 1; phase <= phases; ++phase) {
+            out_.sweeps.add({true, 0, 0, 0, 0, phase});
+            out_.sweeps.add({false, 0, 0, 0, 0, phase});
+        }
         if (phases == 0) out_.sweeps.add({false});
         const int last_over_groups = out_.sweeps.size - 1;
         const int element_stores = stores[1] ? out_.sweeps.add({}) : -1;
@@ -154,9 +156,10 @@ private:
     }
 
     constexpr void save(int i, int sweep) {
-        if (state_[i].spill == no_spill)
-            state_[i].spill = static_cast<spill_id>(out_.spills.add({steps_[i].type, per_element(i)})),
+        if (state_[i].spill == no_spill) {
+            state_[i].spill = static_cast<spill_id>(out_.spills.add({steps_[i].type, per_element(i)}));
             state_[i].saved_by = sweep;
+        }
     }
 
     constexpr void choose_spills() {
@@ -194,21 +197,25 @@ private:
         if (s.needed_in != sweep || s.saved_by < sweep || (step.does == action::reduce && !sink)) return false;
         for (int k = 0; k < step.inputs; ++k) {
             step_state& input = state_.items[inputs_.items[step.first_input + k]];
-            if (input.needed_in != sweep) input.needed_in = sweep, input.last_user = static_cast<step_id>(i);
+            if (input.needed_in != sweep) {
+                input.needed_in = sweep;
+                input.last_user = static_cast<step_id>(i);
+            }
         }
         return true;
     }
 
     constexpr void emit(int sweep) {
         sweep_data& made = out_.sweeps[sweep];
-        made.first_instruction = out_.instructions.size, made.first_register = out_.registers.size;
+        made.first_instruction = out_.instructions.size;
+        made.first_register = out_.registers.size;
         column_ = policy_.column == no_loop ? ~0U : 1U << (made.over_elements ? policy_.column : loops_.kept - 1);
         row_ = made.over_elements && policy_.row != no_loop ? 1U << policy_.row : 0;
         free_.size = 0;
         for (int i = steps_.size - 1; i >= 0; --i) mark(i, sweep);
         for (int i = 0; i < steps_.size; ++i)
             if (state_.items[i].needed_in == sweep) emit(i, sweep);
-        made.instructions = out_.instructions.size - made.first_instruction,
+        made.instructions = out_.instructions.size - made.first_instruction;
         made.registers = out_.registers.size - made.first_register;
     }
 
@@ -221,7 +228,8 @@ private:
         step_state& s = state_.items[i];
         const int with = static_cast<int>(step.with);
         if (step.does == action::constant) {
-            s.held = {step.type, true, true, step.with}, s.level = 0;
+            s.held = {step.type, true, true, step.with};
+            s.level = 0;
         } else if (s.saved_by < sweep) {
             define(i, sweep, {operation_code::restore, per_element(i) ? 2 : level_of(~reduced_), s.spill});
         } else if (step.does == action::load) {
@@ -239,14 +247,19 @@ private:
                                   step.inputs};
             for (int k = 0; k < step.inputs; ++k) {
                 step_state& input = state_.items[inputs_.items[step.first_input + k]];
-                out_.inputs.add(input.held), made.level = made.level < input.level ? input.level : made.level;
-                if (input.last_user == i && !input.held.is_hoisted) free_.add(input.held), input.last_user = no_step;
+                out_.inputs.add(input.held);
+                made.level = made.level < input.level ? input.level : made.level;
+                if (input.last_user == i && !input.held.is_hoisted) {
+                    free_.add(input.held);
+                    input.last_user = no_step;
+                }
             }
             if (step.does < action::reduce) {
                 define(i, sweep, made);
             } else {
                 made.does = step.does == action::store ? operation_code::store : operation_code::accumulate;
-                made.level = 2, made.with = step.does == action::store ? with : s.reduction;
+                made.level = 2;
+                made.with = step.does == action::store ? with : s.reduction;
                 out_.instructions.add(made);
             }
         }
@@ -260,12 +273,14 @@ private:
         int k = made.level == 2 ? free_.size - 1 : -1;
         while (k >= 0 && free_.items[k].type != type) --k;
         if (k >= 0) {
-            made.result = free_.items[k], free_.items[k] = free_.items[--free_.size];
+            made.result = free_.items[k];
+            free_.items[k] = free_.items[--free_.size];
         } else {
             made.result = {type, false, made.level != 2, out_.registers.size - out_.sweeps[sweep].first_register};
             out_.registers.add(made.result);
         }
-        state_.items[i].held = made.result, state_.items[i].level = made.level;
+        state_.items[i].held = made.result;
+        state_.items[i].level = made.level;
         out_.instructions.add(made);
     }
 

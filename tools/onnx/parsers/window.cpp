@@ -73,7 +73,11 @@ term windows(node_reader& n, term x, const std::vector<sweep>& sweeps, const ter
     lengths before(2, fixed(0));
     lengths after = before;
     lengths overhangs(sweeps.size() + 4, fixed(0));
-    for (const sweep& s : sweeps) before.push_back(s.before), after.push_back(s.after), overhangs.push_back(s.overhang);
+    for (const sweep& s : sweeps) {
+        before.push_back(s.before);
+        after.push_back(s.after);
+        overhangs.push_back(s.overhang);
+    }
     pad(chained(before, after), fill);
     pad(overhangs, beyond);
     for (std::size_t k = 0; k < sweeps.size(); ++k) {
@@ -122,7 +126,10 @@ const parser convolution({"Conv"}, [](node_reader& n) -> terms {
     integers order{0, 1};
     lengths counts;
     for (int k = 0; k < std::ssize(sweeps); ++k) order.push_back(3 + 2 * k);
-    for (int k = 0; k < std::ssize(sweeps); ++k) order.push_back(2 + 2 * k), counts.push_back(n.extent(x, 2 + 2 * k));
+    for (int k = 0; k < std::ssize(sweeps); ++k) {
+        order.push_back(2 + 2 * k);
+        counts.push_back(n.extent(x, 2 + 2 * k));
+    }
     const length batch = n.extent(n[0], 0);
     const length features = n.extent(weights, 0);
     const length depth = product(n.extents(weights, 1));

@@ -20,7 +20,8 @@ struct divider {
         shift = d == 1 ? 0 : static_cast<std::uint32_t>(64 - __builtin_clzll(d - 1));
         __extension__ const auto excess = static_cast<unsigned __int128>((std::uint64_t{1} << shift) - d) << 64;
         const auto fraction = static_cast<std::uint64_t>(excess / d);
-        multiplier = fraction + 1, short_multiplier = static_cast<std::uint32_t>(fraction >> 32) + 1;
+        multiplier = fraction + 1;
+        short_multiplier = static_cast<std::uint32_t>(fraction >> 32) + 1;
     }
 
     /// For a divisor that fits in 31 bits as well.
@@ -91,7 +92,8 @@ struct loop_span {
         TENSOROPS_UNROLL
         for (int k = Last - 1; k > First; --k) {
             const Index outer = inner[k - First - 1].quotient(item);
-            from.at[k] = item - outer * static_cast<Index>(inner[k - First - 1].divisor), item = outer;
+            from.at[k] = item - outer * static_cast<Index>(inner[k - First - 1].divisor);
+            item = outer;
         }
         if constexpr (First < Last) from.at[First] = item;
         return from;

@@ -25,7 +25,8 @@ constexpr int pack_width(int loop) {
         if (operand.is == operand_data::tag::store && !is_regular(operand)) return 1;
         bytes += size_of(operand.type);
         if (reduced != 0 && (operand.moves & reduced) == 0) continue;
-        narrowest = smaller(narrowest, size_of(operand.type)), widest = larger(widest, size_of(operand.type));
+        narrowest = smaller(narrowest, size_of(operand.type));
+        widest = larger(widest, size_of(operand.type));
     }
     int width = widest == 0 ? 1 : 16 / (widest == 2 * narrowest ? narrowest : widest);
     // All of a sweep's operands are in registers at once.

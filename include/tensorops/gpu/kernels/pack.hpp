@@ -45,9 +45,10 @@ struct pack {
     /// Elements are set in order.
     TENSOROPS_INLINE constexpr void set(int i, T x) {
         const auto code = __builtin_bit_cast(encoding, x);
-        if constexpr (sizeof(T) == 8)
-            words[2 * i] = static_cast<std::uint32_t>(code), words[2 * i + 1] = static_cast<std::uint32_t>(code >> 32);
-        else if (i % per_word == 0)
+        if constexpr (sizeof(T) == 8) {
+            words[2 * i] = static_cast<std::uint32_t>(code);
+            words[2 * i + 1] = static_cast<std::uint32_t>(code >> 32);
+        } else if (i % per_word == 0)
             words[i / per_word] = code;
         else
             words[i / per_word] |= std::uint32_t{code} << (i % per_word * bits);

@@ -131,15 +131,18 @@ private:
     template <class T, class FromA, class FromB>
     static TENSOROPS_DEVICE void multiply(T (&totals)[own][own], FromA& a, FromB& b, std::int64_t depth) {
         __shared__ shared_slices<T> shared;
-        a.fetch(depth), b.fetch(depth);
+        a.fetch(depth);
+        b.fetch(depth);
         for (std::int64_t first = 0; first < depth;) {
             T sums[own][own]{};
             TENSOROPS_KEEP_LOOP
             for (const std::int64_t end = smaller(first + product_block, depth); first < end; first += slice) {
-                a.share(shared.a), b.share(shared.b);
+                a.share(shared.a);
+                b.share(shared.b);
                 __syncthreads();
                 // The next slice is on its way during the arithmetic on this one.
-                a.fetch(depth - first - slice), b.fetch(depth - first - slice);
+                a.fetch(depth - first - slice);
+                b.fetch(depth - first - slice);
                 // Unrolled in full, all the reads would come first, and their registers would limit occupancy.
                 TENSOROPS_KEEP_LOOP
                 for (int k = 0; k < slice; k += 4) add_products(sums, shared.a + k, shared.b + k);

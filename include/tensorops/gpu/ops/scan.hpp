@@ -35,7 +35,10 @@ struct scan_work : scan_cut {
         TENSOROPS_UNROLL
         for (int k = Rank - 1; k >= 0; --k) {
             at[k] = k == along ? 0 : k == (along == 0 ? 1 : 0) ? line : line % x.extent(k);
-            if (k != along) start += at[k] * x.stride(k), line /= x.extent(k);
+            if (k != along) {
+                start += at[k] * x.stride(k);
+                line /= x.extent(k);
+            }
         }
         return start;
     }

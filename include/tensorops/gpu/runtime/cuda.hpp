@@ -28,9 +28,15 @@ using four_words = uint4;
 using two_words = uint2;
 
 __device__ TENSOROPS_INLINE void unpack(uint4 x, std::uint32_t* to) {
-    to[0] = x.x, to[1] = x.y, to[2] = x.z, to[3] = x.w;
+    to[0] = x.x;
+    to[1] = x.y;
+    to[2] = x.z;
+    to[3] = x.w;
 }
-__device__ TENSOROPS_INLINE void unpack(uint2 x, std::uint32_t* to) { to[0] = x.x, to[1] = x.y; }
+__device__ TENSOROPS_INLINE void unpack(uint2 x, std::uint32_t* to) {
+    to[0] = x.x;
+    to[1] = x.y;
+}
 
 template <class Integer>
 __device__ TENSOROPS_INLINE Integer pinned(Integer x) {

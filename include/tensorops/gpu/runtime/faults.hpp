@@ -145,8 +145,10 @@ TENSOROPS_DEVICE void check_rules(const typename Stage::binding& b, fault_log lo
     if (bad < 0 || !report(log, fault::index)) return;
     // The first round looks at the start of every rule, and the second at the position that this thread found.
     for (std::int64_t from = 0, to = searched_positions;
-         !(describe_first_bad<Stage, Rule>(b, *log.detail, from, to) || ...) && from != bad;)
-        from = bad, to = bad + 1;
+         !(describe_first_bad<Stage, Rule>(b, *log.detail, from, to) || ...) && from != bad;) {
+        from = bad;
+        to = bad + 1;
+    }
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device

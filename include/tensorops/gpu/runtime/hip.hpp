@@ -34,9 +34,15 @@ using four_words __attribute__((vector_size(16), may_alias)) = std::uint32_t;
 using two_words __attribute__((vector_size(8), may_alias)) = std::uint32_t;
 
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(four_words x, std::uint32_t* to) {
-    to[0] = x[0], to[1] = x[1], to[2] = x[2], to[3] = x[3];
+    to[0] = x[0];
+    to[1] = x[1];
+    to[2] = x[2];
+    to[3] = x[3];
 }
-TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(two_words x, std::uint32_t* to) { to[0] = x[0], to[1] = x[1]; }
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(two_words x, std::uint32_t* to) {
+    to[0] = x[0];
+    to[1] = x[1];
+}
 
 /// `x`, worked out just here: the compiler neither repeats that work further on, nor reuses what it got from `x`
 /// before.

@@ -68,7 +68,9 @@ __attribute__((noinline)) void multiply_strip(tile_grid<T> g, std::int64_t rows,
         g.down = g.panels != nullptr || g.next != nullptr || full == 0 ? 1 : full;
         if (g.panels != nullptr && height == tile_rows) {
             multiply_tiles<T, tile_rows, tile_vectors<T>, true>(g);
-            g.b = std::exchange(g.panels, nullptr), g.b_pitch = tile_columns<T>, g.b_step = panel_size<T>(g.depth);
+            g.b = std::exchange(g.panels, nullptr);
+            g.b_pitch = tile_columns<T>;
+            g.b_step = panel_size<T>(g.depth);
         } else if (g.next != nullptr && height == tile_rows) {
             multiply_tiles<T, tile_rows, tile_vectors<T>, false, true>(g);
             g.next = nullptr;
@@ -91,7 +93,11 @@ __attribute__((noinline)) void multiply_strip(tile_grid<T> g, std::int64_t rows,
                                                 nullptr});
         const std::int64_t done = g.down * height;
         rows -= done;
-        if (rows != 0) g.a += done * g.a_pitch, g.sums += done * g.sums_pitch, g.soon = g.soon.from(done, 0);
+        if (rows != 0) {
+            g.a += done * g.a_pitch;
+            g.sums += done * g.sums_pitch;
+            g.soon = g.soon.from(done, 0);
+        }
     }
 }
 
@@ -128,11 +134,15 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
                            nullptr};
             if constexpr (std::is_same_v<B, T>) {
                 if (of_b == reading::in_place || (of_b == reading::packed_on_the_way && r == 0)) {
-                    g.b = shifted(p.b, k, 0).data, g.b_pitch = p.b.row_stride, g.b_step = tile_columns<T>;
+                    g.b = shifted(p.b, k, 0).data;
+                    g.b_pitch = p.b.row_stride;
+                    g.b_step = tile_columns<T>;
                     if (of_b != reading::in_place) g.panels = scratch.b;
                 }
-                if (block.streams && !is_last && r <= tile_rows && tile_rows < r + rows)
-                    g.next = shifted(p.b, k + depth, 0).data, g.next_pitch = p.b.row_stride;
+                if (block.streams && !is_last && r <= tile_rows && tile_rows < r + rows) {
+                    g.next = shifted(p.b, k + depth, 0).data;
+                    g.next_pitch = p.b.row_stride;
+                }
             }
             multiply_strip(g, rows, p.columns, edge);
             if (is_last) sink(r, 0, rows, p.columns, g.sums, pitch);

@@ -23,7 +23,8 @@ struct product_batch {
         for (int k = rank - 1; k >= 0; --k) {
             const std::int64_t index = k == 0 ? i : i % axes[k].extent;
             if (k != 0) i /= axes[k].extent;
-            p.a.data += index * axes[k].a_stride, p.b.data += index * axes[k].b_stride;
+            p.a.data += index * axes[k].a_stride;
+            p.b.data += index * axes[k].b_stride;
         }
         return p;
     }
@@ -35,7 +36,8 @@ struct product_batch {
             if (last.extent == 1) continue;
             if (last.b_stride != 0 || (first.rows != 1 && last.a_stride != first.rows * first.a.row_stride)) break;
             if (first.rows == 1) first.a.row_stride = last.a_stride;
-            first.rows *= last.extent, count /= last.extent;
+            first.rows *= last.extent;
+            count /= last.extent;
         }
     }
 };
@@ -48,14 +50,21 @@ TENSOROPS_INLINE auto batch_of(const A& a, const B& b) {
     product_batch<typename A::value_type, typename B::value_type> all;
     auto& p = all.first;
     p = {{a.data(), 0, a.stride(-1)}, {b.data(), b.stride(-1), 0}, 1, 1, a.extent(-1)};
-    if constexpr (A::rank() > 1) p.rows = a.extent(-2), p.a.row_stride = a.stride(-2);
+    if constexpr (A::rank() > 1) {
+        p.rows = a.extent(-2);
+        p.a.row_stride = a.stride(-2);
+    }
     if constexpr (B::rank() > 1) {
         p.columns = b.extent(Transposed ? -2 : -1);
-        p.b.row_stride = b.stride(Transposed ? -1 : -2), p.b.column_stride = b.stride(Transposed ? -2 : -1);
+        p.b.row_stride = b.stride(Transposed ? -1 : -2);
+        p.b.column_stride = b.stride(Transposed ? -2 : -1);
     }
     // Inputs with no elements may have no address either.
     const bool empty = p.depth == 0;
-    if (empty) p.a = {a.data(), 0, 1}, p.b = {b.data(), 0, 0};
+    if (empty) {
+        p.a = {a.data(), 0, 1};
+        p.b = {b.data(), 0, 0};
+    }
     for (int k = 0; k < rank; ++k) {
         const std::int64_t of_a = k + A::rank() - 2 < rank ? 1 : a.extent(k - rank - 2);
         const std::int64_t of_b = k + B::rank() - 2 < rank ? 1 : b.extent(k - rank - 2);
@@ -119,8 +128,10 @@ product_plan plan_product(const matrix_product<A, B>& p, std::int64_t l2) {
         block.streams = !resident && p.rows <= limits::streamed_rows;
         // More rows hide more of the fetching, and gain from adding to their sums less often.
         const int deeper = p.rows > limits::streamed_rows / 2 ? 2 : 1;
-        if (block.streams)
-            block.depth = limits::streamed_depth * deeper, block.columns = limits::streamed_columns / deeper;
+        if (block.streams) {
+            block.depth = limits::streamed_depth * deeper;
+            block.columns = limits::streamed_columns / deeper;
+        }
     }
     block.depth = even_part(p.depth, block.depth);
     if (block.depth >= p.depth) block.rows = p.rows;
@@ -153,7 +164,8 @@ struct scratch_sizes {
         const std::int64_t scaled = padded_pitch<T>(smaller(larger(rows, columns), limits::scaled_columns));
         a = larger(larger(a, scaled), vectors * padded_pitch<T>(smaller(depth, limits::dot_depth)));
         sums = larger(larger(sums, scaled), vectors * smaller(larger(rows, columns), limits::dot_columns));
-        b = round_up(b, tuning::cache_line), sums = round_up(sums, tuning::cache_line);
+        b = round_up(b, tuning::cache_line);
+        sums = round_up(sums, tuning::cache_line);
     }
 
     std::int64_t total() const { return a + b + sums; }
@@ -186,7 +198,10 @@ int column_parts(int threads, std::int64_t count, std::int64_t rows, std::int64_
         // A thread reads its own part of both operands, and `b` is the dearer one.
         const double cost = static_cast<double>(strips * tile_rows) * static_cast<double>(width + 2) +
                             4 * static_cast<double>(products * width);
-        if (across == 1 || cost < least) best = across, least = cost;
+        if (across == 1 || cost < least) {
+            best = across;
+            least = cost;
+        }
     }
     return best;
 }

@@ -15,7 +15,10 @@ TENSOROPS_INLINE V sum_lanes(V* x) {
         constexpr int other = D == 2 ? 2 : 1;
         exchange<D>(x[0], x[other]);
         x[0] = add(x[0], x[other]);
-        if constexpr (D == 1) exchange<D>(x[2], x[3]), x[2] = add(x[2], x[3]);
+        if constexpr (D == 1) {
+            exchange<D>(x[2], x[3]);
+            x[2] = add(x[2], x[3]);
+        }
         return sum_lanes<2 * D>(x);
     }
 }

@@ -147,8 +147,10 @@ __attribute__((noinline)) void multiply_tiles(const tile_grid<T>& g) {
                     for (std::int64_t byte = 0; byte < row_bytes; byte += tuning::cache_line)
                         prefetch<2>(g.next, next_row + next_byte + byte);
                     next_byte += row_bytes;
-                    if (next_byte == g.across * row_bytes)
-                        next_byte = 0, next_row += g.next_pitch * std::int64_t{sizeof(T)};
+                    if (next_byte == g.across * row_bytes) {
+                        next_byte = 0;
+                        next_row += g.next_pitch * std::int64_t{sizeof(T)};
+                    }
                 }
                 tile.add_product(a + k, g.a_pitch, from);
                 if constexpr (Packs)

@@ -110,7 +110,10 @@ private:
             simd<T> other[Width];
             for (simd<T>& each : other) each = op.identity<simd<T>>();
 #pragma GCC unroll 2
-            for (; i + 1 < last; i += 2) include(total, i), include(other, i + 1);
+            for (; i + 1 < last; i += 2) {
+                include(total, i);
+                include(other, i + 1);
+            }
             for (int u = 0; u < Width; ++u) total[u] = op.combine(total[u], other[u]);
             if (i < last) include(total, i);
         } else {

@@ -27,7 +27,8 @@ struct host_job : op_job<Stage> {
         for (std::int64_t r = 0; r < rows; r += height) {
             for (std::int64_t c = 0; c < columns; c += width) {
                 index part = at;
-                part.at[larger(rank - 2, 0)] += r, part.at[rank - 1] += c;
+                part.at[larger(rank - 2, 0)] += r;
+                part.at[rank - 1] += c;
                 tile<layout::entries> t(smaller(height, rows - r), smaller(width, columns - c));
                 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the sweep only reads it.
                 t.at[produced] = {reinterpret_cast<char*>(const_cast<type*>(elements + r * pitch + c)),

@@ -34,7 +34,8 @@ struct tuned_op<host, op::cumsum> {
                           for (int k = rank - 1; k >= 0; --k) {
                               if (k == along) continue;
                               const std::int64_t count = k == across ? groups : job.extent(k);
-                              at.at[k] = rest % count * (k == across ? width : 1), rest /= count;
+                              at.at[k] = rest % count * (k == across ? width : 1);
+                              rest /= count;
                               start += at.at[k] * x.stride(k);
                           }
                           const std::int64_t line = across < 0 ? 0 : at.at[larger(across, 0)];

@@ -137,7 +137,8 @@ __attribute__((noinline)) void copy_bits(plane<Bits> to, plane<const Bits> from,
     // The caller's elements have another type, which the compiler must not use to reorder their accesses with these.
     asm volatile("" : : : "memory");
     auto flip = [&] {
-        to = {to.data, to.column_stride, to.row_stride}, from = {from.data, from.column_stride, from.row_stride};
+        to = {to.data, to.column_stride, to.row_stride};
+        from = {from.data, from.column_stride, from.row_stride};
         std::swap(rows, columns);
     };
     if (to.row_stride == 1 && from.column_stride == 1 && rows > 1) flip();
@@ -160,7 +161,9 @@ __attribute__((noinline)) void copy_bits(plane<Bits> to, plane<const Bits> from,
         rows = 0;
     } else if (from.row_stride == 1 && to.column_stride == 1 && to.row_stride == columns) {
         const std::int64_t done = interleave(to.data, from, rows, columns);
-        to.data += done * columns, from.data += done, rows -= done;
+        to.data += done * columns;
+        from.data += done;
+        rows -= done;
     }
     if (columns < 16 && rows > columns) flip();
     for (std::int64_t r = 0; r < rows; ++r) {

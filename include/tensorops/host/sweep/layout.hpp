@@ -165,7 +165,10 @@ struct tile : tile_frame {
     TENSOROPS_INLINE tile(std::int64_t height, std::int64_t width, traffic with = {}, std::int64_t index = 0)
         : tile_frame{height, width, index, with} {
         // One at a time, or g++ calls memset.
-        for_each_index<Entries>([&]<int I>() __attribute__((always_inline)) { at[I].data = nullptr, at[I].pitch = 0; });
+        for_each_index<Entries>([&]<int I>() __attribute__((always_inline)) {
+            at[I].data = nullptr;
+            at[I].pitch = 0;
+        });
     }
 };
 

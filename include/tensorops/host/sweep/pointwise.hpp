@@ -94,8 +94,10 @@ public:
                 });
                 if (merges)
                     b.values[column] *= std::exchange(b.values[k], 1);
-                else if (better_column && keeps_hoisting(k, column))
-                    swap_loops(k, column), k = column; // The stores are now contiguous, so this happens once.
+                else if (better_column && keeps_hoisting(k, column)) {
+                    swap_loops(k, column);
+                    k = column;
+                } // The stores are now contiguous, so this happens once.
                 else if ((better_row || b.values[column - 1] == 1) && keeps_hoisting(k, column - 1))
                     swap_loops(k, column - 1);
             }

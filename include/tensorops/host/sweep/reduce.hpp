@@ -86,7 +86,8 @@ class reduction_nest {
                 piece = staged ? smaller<std::int64_t>(layout::capacity / block, tuning::max_tile_rows)
                                : larger(smaller(tuning::column_block / block, tuning::column_piece_rows.max),
                                         tuning::column_piece_rows.min);
-            blocks_along = divide_up(groups, block), blocks = blocks_along * loop_product<Stage, 0, group_loop>(b);
+            blocks_along = divide_up(groups, block);
+            blocks = blocks_along * loop_product<Stage, 0, group_loop>(b);
             pieces_along = length <= piece ? 1 : divide_up(length, piece);
             pieces = elements == 0 ? 0 : pieces_along * loop_product<Stage, Stage::loops.kept, last_loop>(b);
             kept_size = saturating_add(saturating_multiply(saturating_multiply(block, kept_length()), kept_bytes),
@@ -138,9 +139,11 @@ class reduction_nest {
             index.template unflatten<Stage::loops.kept, last_loop>(s.b, outer);
             index.at[last_loop] = (piece - outer * s.cut.pieces_along) * s.cut.piece;
             const std::int64_t size = smaller(s.cut.piece, length - index.at[last_loop]);
-            t.rows = by_rows ? s.count : size, t.columns = by_rows ? size : s.count;
+            t.rows = by_rows ? s.count : size;
+            t.columns = by_rows ? size : s.count;
             t.first_index = outer * length + index.at[last_loop];
-            t.use = s.cut.use, t.block_rows = t.rows;
+            t.use = s.cut.use;
+            t.block_rows = t.rows;
         }
         for_each_index<swept::spills::size>([&]<int C>() __attribute__((always_inline)) {
             constexpr spill_data c = swept::spills::at[C];

@@ -44,7 +44,8 @@ public:
         code::template level<0>::template run<1>(registers, m);
 #pragma GCC unroll 8
         for (int r = 0; r < Rows; ++r) {
-            m.row = row + r, m.results = results[r];
+            m.row = row + r;
+            m.results = results[r];
             code::template level<1>::template run<1>(registers, m);
             code::template level<2>::template run<Vectors>(registers, m);
         }

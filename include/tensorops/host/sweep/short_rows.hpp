@@ -43,7 +43,9 @@ inline __attribute__((noinline)) bool run_lengthened(const streamed_tile& tile, 
             for (std::int64_t i = 0; i < joined; ++i, next += bytes) __builtin_memcpy(next, row, bytes);
         }
     }
-    t.rows = long_rows, t.columns *= joined, t.use = use;
+    t.rows = long_rows;
+    t.columns *= joined;
+    t.use = use;
     use.streams ? tile.run() : tile.sweep(t);
     return true;
 }

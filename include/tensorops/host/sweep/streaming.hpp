@@ -13,7 +13,8 @@ public:
     static constexpr std::int64_t largest_piece = tuning::stream_buffer_bytes - 3 * tuning::cache_line;
 
     void start(char* to) {
-        to_ = to, first_ = last_ = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) % 64);
+        to_ = to;
+        first_ = last_ = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) % 64);
     }
     /// Where the next piece is to be put, before `send`.
     char* room() { return held_ + last_; }
@@ -24,13 +25,16 @@ public:
         std::int64_t done = 0;
         if (first_ != 0) {
             __builtin_memcpy(to_, held_ + first_, static_cast<std::size_t>(64 - first_));
-            to_ += 64 - first_, done = 64, first_ = 0;
+            to_ += 64 - first_;
+            done = 64;
+            first_ = 0;
         }
         char* to = to_;
         for (const std::int64_t end = last_ - 64; done <= end; done += 64, to += 64)
             for (int i = 0; i < 64; i += 4 * simd_lanes)
                 stream(reinterpret_cast<std::uint32_t*>(to + i), load_bytes<std::uint32_t>(held_ + done + i));
-        to_ = to, last_ -= done;
+        to_ = to;
+        last_ -= done;
         for (int i = 0; i < 64; i += 4 * simd_lanes)
             store_bytes(held_ + i, load_bytes<std::uint32_t>(held_ + done + i));
     }
@@ -106,7 +110,8 @@ private:
             }
             const std::int64_t cuts[] = {0, head, columns - (columns - head) % unit, columns};
             for (int part = 0; part < 3; ++part) {
-                t.first_column = cuts[part], t.columns = cuts[part + 1];
+                t.first_column = cuts[part];
+                t.columns = cuts[part + 1];
                 t.use.streams = part == 1 && is_aligned(cuts[1], cuts[2]);
                 sweep(t);
             }

@@ -83,7 +83,8 @@ class host_sweep : public sweep_machine<Stage, Number> {
                 if (whole - unrolled >= 2 * simd_lanes) body.template operator()<2, false>(), at.c += 2 * simd_lanes;
 #pragma GCC unroll 1
             for (; at.c != whole; at.c += simd_lanes) body.template operator()<1, false>();
-            at.c = whole, at.count = static_cast<int>(columns - whole);
+            at.c = whole;
+            at.count = static_cast<int>(columns - whole);
             if (at.count != 0) body.template operator()<1, true>();
         }
     }
@@ -95,9 +96,10 @@ class host_sweep : public sweep_machine<Stage, Number> {
             [&]() __attribute__((always_inline)) {
                 base::for_each_total([&]<int R>() __attribute__((always_inline)) {
                     auto& total = base::template total_of<R>(at.running);
-                    if constexpr (width == 4)
-                        total[0] = reducer_at<R>::combine(total[0], total[2]),
+                    if constexpr (width == 4) {
+                        total[0] = reducer_at<R>::combine(total[0], total[2]);
                         total[1] = reducer_at<R>::combine(total[1], total[3]);
+                    }
                     if constexpr (width > 1) total[0] = reducer_at<R>::combine(total[0], total[1]);
                 });
             });
@@ -115,9 +117,16 @@ class host_sweep : public sweep_machine<Stage, Number> {
                     for (std::int64_t i = 0; i < at.t.rows; ++i) {
                         each(i, [&]() __attribute__((always_inline)) {
                             step<1, 1, false>(r, at);
-                            at.c = 0, step<2, 1, false>(r, at);
-                            if (columns > simd_lanes) at.c = simd_lanes, step<2, 1, false>(r, at);
-                            if (columns > 2 * simd_lanes) at.c = 2 * simd_lanes, step<2, 1, false>(r, at);
+                            at.c = 0;
+                            step<2, 1, false>(r, at);
+                            if (columns > simd_lanes) {
+                                at.c = simd_lanes;
+                                step<2, 1, false>(r, at);
+                            }
+                            if (columns > 2 * simd_lanes) {
+                                at.c = 2 * simd_lanes;
+                                step<2, 1, false>(r, at);
+                            }
                         });
                     }
                 };
@@ -206,7 +215,10 @@ public:
         } else if constexpr (accumulates) {
             reduce_columns(r, at);
         } else {
-            for_each_row(r, at, [&](std::int64_t i, auto run) __attribute__((always_inline)) { at.seek(i), run(); });
+            for_each_row(r, at, [&](std::int64_t i, auto run) __attribute__((always_inline)) {
+                at.seek(i);
+                run();
+            });
         }
     }
 };

@@ -17,7 +17,10 @@ struct loop_index {
     template <int First, int Last>
     TENSOROPS_INLINE void unflatten([[maybe_unused]] const typename Stage::binding& b,
                                     [[maybe_unused]] std::int64_t flat) {
-        for (int k = Last - 1; k > First; --k) at[k] = flat % b.values[k], flat /= b.values[k];
+        for (int k = Last - 1; k > First; --k) {
+            at[k] = flat % b.values[k];
+            flat /= b.values[k];
+        }
         if constexpr (First < Last) at[First] = flat;
     }
 };
@@ -67,7 +70,8 @@ TENSOROPS_INLINE const T* irregular_row(const typename Stage::binding& b, loop_i
             else
                 copy_plane<T>({out, 0, 1}, {from, 0, s.offset.step}, 1, s.run);
         }
-        c += s.run, index.at[Column] += s.run;
+        c += s.run;
+        index.at[Column] += s.run;
     }
     return buffer;
 }
