@@ -1,25 +1,31 @@
-"""Checks that the library's includes point one way: to the same directory, or to one on a lower level."""
+"""Checks that the library's includes point one way: to the same part, or to one on a lower level."""
 
 import re
 import sys
 from pathlib import Path
 
 LIBRARY = Path(__file__).resolve().parents[1] / "include" / "tensorops"
-# Directories on one level may not include each other. The headers at the top, such as npy.hpp, are above them all.
-LEVELS = [["core"], ["lanes", "program"], ["execute"], ["op"], ["host", "gpu"], ["bench", "npy"]]
-LEVEL_OF = {directory: level for level, directories in enumerate(LEVELS) for directory in directories}
+# The parts of each folder that has any, from the bottom up. Those on one level may not include each other. A header
+# counts with the folder of its name, and the other headers at the top, such as npy.hpp, are above all the folders.
+LEVELS = {
+    "": [["core"], ["lanes", "program"], ["execute"], ["op"], ["host", "gpu"], ["bench", "npy"]],
+    "host": [["host"], ["tuning"], ["threads", "index_check"], ["sweep"], ["matmul"], ["ops"], ["executor"]],
+    "gpu": [["runtime"], ["gpu", "kernels"], ["ops"], ["executor", "scope"], ["transfer"]],
+}
 
 
-def part_of(header: str) -> str:
-    """The directory that a header is in. A top header such as gpu.hpp counts with the directory of its name."""
-    return re.split(r"[/.]", header)[0]
+def is_below(other: str, own: str, levels: list[list[str]]) -> bool:
+    level_of = {part: level for level, parts in enumerate(levels) for part in parts}
+    return own in level_of and level_of.get(other, len(levels)) < level_of[own]
 
 
 def may_include(header: str, included: str) -> bool:
-    own, other = part_of(header), part_of(included)
-    if own == other or "/" not in header:
+    if "/" not in header:
         return True
-    return own in LEVEL_OF and LEVEL_OF.get(other, len(LEVELS)) < LEVEL_OF[own]
+    own, other = re.split(r"[/.]", header), re.split(r"[/.]", included)
+    if own[0] != other[0]:
+        return is_below(other[0], own[0], LEVELS[""])
+    return own[0] not in LEVELS or own[1] == other[1] or is_below(other[1], own[1], LEVELS[own[0]])
 
 
 def main() -> int:

@@ -87,7 +87,11 @@ inline void check_nested(const any_view& x, const axis_list& strides) {
             const std::int64_t whole = saturating_multiply(strides[inner], x.extents()[inner]);
             if (inner == outer || x.extents()[outer] <= 1 || strides[outer] < strides[inner] || strides[outer] >= whole)
                 continue;
-            if (overlaps_itself({x.data(), 1, x.rank(), x.extents().begin(), strides.begin()}))
+            if (overlaps_itself({.data = x.data(),
+                                 .element_size = 1,
+                                 .rank = x.rank(),
+                                 .extents = x.extents().begin(),
+                                 .strides = strides.begin()}))
                 refuse("to_mdspan", "the strides reach one element from two indices");
             refuse("to_mdspan", "axis {} has stride {}, but layout_stride needs at least {} to step over axis {}",
                    outer, strides[outer], whole, inner);

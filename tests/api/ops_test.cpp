@@ -121,7 +121,7 @@ struct take {
         check.require(check.axis(axis, 2) == 0 && check.axes({axis}, 2) == 1, "axis {} is not the first", axis);
         check.require(check.promoted() == check.broadcast(in[0], in[2]).dtype(), "the type would change");
         const to::contents count = check.contents(2);
-        const to::extent rows = check.countable(check.same(in[1][0], count[0], "there are {} indices, not {}"));
+        const to::extent rows = check.same(in[1][0], count[0], "there are {} indices, not {}");
         if (!check.ok()) return in[0];
         return check.storable(to::as_floating(check.reduce({axis})).with_extent(0, rows));
     }

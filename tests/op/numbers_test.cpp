@@ -130,3 +130,10 @@ TEST_CASE("a negative power of the greatest u64 is 0") {
     constexpr auto f = [](value x) { return pow(x, -1); };
     check_near(test::run(f, vector_of<uint64_t>({UINT64_MAX, 1, 2})), {0, 1, 0});
 }
+
+TEST_CASE("a floating fill of integers saturates, as a conversion does") {
+    constexpr auto f = [](value a, value b) { return std::tuple{pad(a, {1, 0}, -3.0), pad(b, {1, 0}, 32768.0)}; };
+    const auto [low, high] = test::run(f, vector_of<std::uint32_t>({7}), vector_of<int16_t>({7}));
+    check_near(low, {0, 7});
+    check_near(high, {32767, 7});
+}

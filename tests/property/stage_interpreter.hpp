@@ -170,7 +170,8 @@ private:
 
     reference::array run_kernel() const {
         std::vector<reference::array> in;
-        for (int i = 0; i < lowered.views.size && lowered.views.items[i].of_kernel_op; ++i) in.push_back(whole_input(i));
+        for (int i = 0; i < lowered.views.size && lowered.views.items[i].of_kernel_op; ++i)
+            in.push_back(whole_input(i));
         if (kernel_as<tensorops::op::matmul>()) return matmul(in[0], in[1]);
         if (const auto op = kernel_as<tensorops::op::cumsum>())
             return cumsum(in[0], op->axis, {.exclusive = op->exclusive, .reverse = op->reverse});
@@ -212,11 +213,11 @@ private:
 
     void run_sweep(const detail::sweep_data& sweep, const index& position) {
         registers_.resize(std::max<std::size_t>(registers_.size(), sweep.registers));
-        for (const int level : {0, 1, 2}) {
+        for (const loop_level level : {once_a_tile, once_a_row, each_column}) {
             // Hoisted work runs at the start of a tile, so it must not depend on where in the tile it is.
             index at = position;
-            if (level < 2) at[sweep.over_elements ? column_ : loops_.kept - 1] = 0;
-            if (level < 1 && sweep.over_elements && row_ >= 0) at[row_] = 0;
+            if (level != each_column) at[sweep.over_elements ? column_ : loops_.kept - 1] = 0;
+            if (level == once_a_tile && sweep.over_elements && row_ >= 0) at[row_] = 0;
             for (int i = 0; i < sweep.instructions; ++i)
                 if (code_.instructions.items[sweep.first_instruction + i].level == level)
                     execute(code_.instructions.items[sweep.first_instruction + i], at);

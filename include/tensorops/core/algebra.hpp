@@ -30,12 +30,17 @@ public:
     constexpr unsigned axes(symbol s) const { return is_constant(s) ? 0 : at(s).axes; }
     constexpr bool is(symbol s, term kind) const { return !is_constant(s) && at(s).is == kind; }
 
-    constexpr symbol fact(int index, dim range) { return intern({term::fact, index, 0, 0, range.min, range.max}); }
+    constexpr symbol fact(int index, dim range) {
+        return intern({.is = term::fact, .a = index, .min = range.min, .max = range.max});
+    }
     constexpr symbol axis(int number, symbol extent) {
         if (extent == 1) return 0;
         // An axis that may be empty keeps its symbol, so that its loop is not lost.
-        return intern(
-            {term::axis, number, extent, 0, 0, larger<std::int64_t>(bounds(extent).max, 2) - 1, 1U << number});
+        return intern({.is = term::axis,
+                       .a = number,
+                       .b = extent,
+                       .max = larger<std::int64_t>(bounds(extent).max, 2) - 1,
+                       .axes = 1U << number});
     }
 
     constexpr symbol add(symbol p, symbol q) {
@@ -132,7 +137,13 @@ public:
     }
 
     constexpr symbol atom(term kind, symbol a, symbol b, symbol c, dim range, unsigned more_axes = 0) {
-        return intern({kind, a, b, c, range.min, range.max, axes(a) | axes(b) | axes(c) | more_axes});
+        return intern({.is = kind,
+                       .a = a,
+                       .b = b,
+                       .c = c,
+                       .min = range.min,
+                       .max = range.max,
+                       .axes = axes(a) | axes(b) | axes(c) | more_axes});
     }
 
     /// The expression `x` with new operands, simplified.

@@ -22,7 +22,11 @@ public:
     template <class... Numbers>
     constexpr const check_shapes& require(const extent& holds, const char* format, const Numbers&... numbers) const {
         if (holds.detail.symbol != 1)
-            record({holds.detail.symbol, who_, format, {extent(numbers).detail.symbol...}, {0, in_.size()}});
+            record({.holds = holds.detail.symbol,
+                    .who = who_,
+                    .format = format,
+                    .numbers = {extent(numbers).detail.symbol...},
+                    .inputs = {0, in_.size()}});
         return *this;
     }
     /// Whether every check so far has passed or been left to run time.
@@ -159,14 +163,18 @@ public:
     /// only those at that index of the last axis. On a GPU the op runs even so, and must itself skip a bad index.
     constexpr const check_shapes& indices(int input, const extent& low, const extent& high, int component = -1) const {
         if (in_.detail.log != nullptr)
-            in_.detail.log->index_rules.add(
-                {detail::index_rule::tag::indices, input, component, low.detail.symbol, high.detail.symbol});
+            in_.detail.log->index_rules.add({.is = detail::index_rule::tag::indices,
+                                             .input = input,
+                                             .component = component,
+                                             .low = low.detail.symbol,
+                                             .high = high.detail.symbol});
         return integer(input);
     }
     /// Has the executor check that a 1-D input starts at 0, never decreases, and does not pass `count`.
     constexpr const check_shapes& offsets(int input, const extent& count) const {
         if (in_.detail.log != nullptr)
-            in_.detail.log->index_rules.add({detail::index_rule::tag::offsets, input, -1, 0, count.detail.symbol});
+            in_.detail.log->index_rules.add(
+                {.is = detail::index_rule::tag::offsets, .input = input, .high = count.detail.symbol});
         return integer(input).rank(input, 1);
     }
 

@@ -63,7 +63,8 @@ public:
     }
     /// The element at a position counted in row-major order, and the range that it must lie in.
     constexpr index_fault at(std::int64_t position) const {
-        index_fault f{rule.is, as_index(*address(position)), position, low, high};
+        index_fault f{
+            .is = rule.is, .value = as_index(*address(position)), .position = position, .low = low, .high = high};
         if (rule.is == index_rule::tag::offsets && position == 0) f.high = 0;
         if (rule.is == index_rule::tag::offsets && position != 0) f.low = larger(as_index(*address(position - 1)), low);
         return f;

@@ -227,8 +227,8 @@ struct sweep {
     static auto find_registers(std::integer_sequence<int, I...>)
         -> register_file<Like, Width, lists.registers.items[data.first_register + I]...>;
 
-    /// Level 2 is the body. Levels 0 and 1 are run once, with width 1, before the rows and before each row.
-    template <int Level>
+    /// `each_column` is the body. The hoisted levels are run with width 1.
+    template <loop_level Level>
     using level =
         decltype(find_parts<Level>(std::make_integer_sequence<int, divide_up(order.count[Level], longest_pack)>{}));
     template <class Like, int Width>

@@ -118,15 +118,21 @@ private:
             return {};
         } else if constexpr (I < call_type::input_count) {
             constexpr argument a = traced::graph.arguments[I];
-            return {c.inputs[I].pointer, size_of(a.type), a.rank, c.facts + a.facts,
-                    a.is == layout::strided ? c.facts + a.first_stride() : nullptr};
+            return {.data = c.inputs[I].pointer,
+                    .element_size = size_of(a.type),
+                    .rank = a.rank,
+                    .extents = c.facts + a.facts,
+                    .strides = a.is == layout::strided ? c.facts + a.first_stride() : nullptr};
         } else {
             constexpr int o = I - call_type::input_count;
             constexpr output out = Program::outputs::at[o];
             constexpr int first = result_facts(traced::graph, o);
             constexpr int rank = result_rank(traced::graph, o);
-            return {c.outputs[o], size_of(out.type), rank, c.facts + first,
-                    out.is_strided ? c.facts + out.first_stride : nullptr};
+            return {.data = c.outputs[o],
+                    .element_size = size_of(out.type),
+                    .rank = rank,
+                    .extents = c.facts + first,
+                    .strides = out.is_strided ? c.facts + out.first_stride : nullptr};
         }
     }
 

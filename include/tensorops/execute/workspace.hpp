@@ -33,7 +33,7 @@ struct backend<borrowing<Executor>> : backend<Executor> {
         return {executor.workspace};
     }
     static void check_apart(const borrowing<Executor>& executor, const region& other) {
-        if (overlap({executor.workspace, 1, 1, &executor.bytes, nullptr}, other))
+        if (overlap({.data = executor.workspace, .element_size = 1, .rank = 1, .extents = &executor.bytes}, other))
             refuse("workspace", "it overlaps an argument or an output");
     }
 };

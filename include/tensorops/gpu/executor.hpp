@@ -53,14 +53,16 @@ struct backend<gpu> {
     template <class Stage>
     static void run(gpu executor, const typename Stage::binding& b, void* scratch) {
         device::probe_ops<Stage>();
-        launch<Stage>({executor.stream, Stage::rules::size != 0 ? executor.faults() : fault_log{}, scratch, nullptr},
+        launch<Stage>({.stream = executor.stream,
+                       .faults = Stage::rules::size != 0 ? executor.faults() : fault_log{},
+                       .scratch = scratch},
                       b);
     }
 
     template <class Stage>
     static std::string describe(gpu /*executor*/, const typename Stage::binding& b) {
         std::string text;
-        launch<Stage>({nullptr, {}, nullptr, &text}, b);
+        launch<Stage>({.faults = {}, .description = &text}, b);
         return text.empty() ? "nothing to launch" : text;
     }
 

@@ -45,9 +45,11 @@ constexpr auto members_of(std::int64_t bag, const Indices& indices, const Weight
     const std::int64_t readable =
         indices.stride(0) == length * indices.stride(1) ? (indices.extent(0) - bag) * length : length;
     if constexpr (std::is_same_v<Weights, unweighted>)
-        return bag_members<decltype(indices[0]), Weights>{indices[bag], weights, 0, length, readable};
+        return bag_members<decltype(indices[0]), Weights>{
+            .indices = indices[bag], .weights = weights, .last = length, .readable = readable};
     else
-        return bag_members<decltype(indices[0]), decltype(weights[0])>{indices[bag], weights[bag], 0, length, readable};
+        return bag_members<decltype(indices[0]), decltype(weights[0])>{
+            .indices = indices[bag], .weights = weights[bag], .last = length, .readable = readable};
 }
 
 /// The offsets are clamped, because on a GPU the op runs even when they are refused.
@@ -58,8 +60,11 @@ constexpr auto members_of(std::int64_t bag, const Indices& indices, const Offset
     const std::int64_t count = indices.extent(0);
     const std::int64_t last =
         bag + 1 < offsets.extent(0) ? smaller(static_cast<std::int64_t>(offsets(bag + 1)), count) : count;
-    return bag_members<Indices, Weights>{indices, weights,
-                                         larger<std::int64_t>(static_cast<std::int64_t>(offsets(bag)), 0), last, count};
+    return bag_members<Indices, Weights>{.indices = indices,
+                                         .weights = weights,
+                                         .first = larger<std::int64_t>(static_cast<std::int64_t>(offsets(bag)), 0),
+                                         .last = last,
+                                         .readable = count};
 }
 
 /// A bag is summed in blocks of this many rows, so that a long one stays accurate.

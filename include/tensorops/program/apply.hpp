@@ -95,7 +95,7 @@ public:
     constexpr void add_routes(const source& from, const check_shapes& check) {
         n.data.first = g.routes.size;
         for (const alternative& each : from.detail.alternatives) {
-            route r{(each.when != 0).detail.symbol, each.input, scalar_box, each.number.detail.symbol};
+            route r{.when = (each.when != 0).detail.symbol, .input = each.input, .number = each.number.detail.symbol};
             if (each.input >= 0) {
                 check.require(each.input < in.size() && each.from.size() == in[each.input].rank(),
                               "its compute reads input {} at a position of rank {}", each.input, each.from.size());

@@ -138,8 +138,18 @@ struct graph_view {
 template <class Graph>
 constexpr graph_view view_of(const Graph& g, list_view<box> boxes, list_view<expression> expressions,
                              const expression_buckets& buckets) {
-    return {g.nodes,   g.edges, g.attributes, g.words,       g.routes,    g.arguments,
-            g.results, boxes,   g.guards,     g.index_rules, expressions, &buckets};
+    return {.nodes = g.nodes,
+            .edges = g.edges,
+            .attributes = g.attributes,
+            .words = g.words,
+            .routes = g.routes,
+            .arguments = g.arguments,
+            .results = g.results,
+            .boxes = boxes,
+            .guards = g.guards,
+            .index_rules = g.index_rules,
+            .expressions = expressions,
+            .buckets = &buckets};
 }
 
 /// A trace as the value of a constexpr variable. Where it did not fit, `needs()` is the capacity to try again with.

@@ -66,20 +66,20 @@ public:
 
     template <int Capacity>
     constexpr lowered_lists<frozen<Capacity>::template list> freeze() const {
-        return {out_.loops,
-                out_.dims,
-                out_.ports,
-                out_.operands,
-                out_.views,
-                out_.rules,
-                out_.index_statements,
-                draft_.steps,
-                draft_.inputs,
-                out_.words,
-                draft_.ops,
-                out_.buffers,
-                out_.statements,
-                out_.results};
+        return {.loops = out_.loops,
+                .dims = out_.dims,
+                .ports = out_.ports,
+                .operands = out_.operands,
+                .views = out_.views,
+                .rules = out_.rules,
+                .index_statements = out_.index_statements,
+                .steps = draft_.steps,
+                .inputs = draft_.inputs,
+                .words = out_.words,
+                .ops = draft_.ops,
+                .buffers = out_.buffers,
+                .statements = out_.statements,
+                .results = out_.results};
     }
 
 private:
@@ -158,7 +158,8 @@ private:
             port.is = port_data::tag::number;
         if (source.is == place::literal) {
             const range data = g_.nodes[source.node].data;
-            port = {port_data::tag::literal, source.type, out_.words.size, data.count};
+            port = {
+                .is = port_data::tag::literal, .type = source.type, .first_word = out_.words.size, .words = data.count};
             for (int i = 0; i < data.count; ++i) out_.words.add(g_.words.items[data.first + i]);
         }
         out_.buffers.add(b);
@@ -178,13 +179,12 @@ private:
         const whole_input input = s_.whole_inputs[w];
         const box extents = s_.boxes[input.extents];
         const box strides = s_.boxes[input.strides];
-        view_data view{add_port(s_.buffer_of[input.node]),
-                       extents.rank,
-                       values_.add(input.offset),
-                       out_.dims.size,
-                       0,
-                       of_kernel_op,
-                       g_.nodes[input.node].is <= role::literal};
+        view_data view{.port = add_port(s_.buffer_of[input.node]),
+                       .rank = extents.rank,
+                       .values = values_.add(input.offset),
+                       .first_dim = out_.dims.size,
+                       .of_kernel_op = of_kernel_op,
+                       .is_given = g_.nodes[input.node].is <= role::literal};
         for (int k = 0; k < extents.rank; ++k) {
             values_.add(extents.at[k]);
             const dim bounds = symbols_.bounds(extents.at[k]);
@@ -200,22 +200,25 @@ private:
         const node user = g_.nodes[input.user];
         for (const index_rule& rule : g_.index_rules[user.rules]) {
             if (rule.input != input.input) continue;
-            out_.rules.add({rule.is, number, rule.component, values_.add(rule.low), out_.words.size,
-                            static_cast<int>(user.op->name.size())});
+            out_.rules.add({.is = rule.is,
+                            .view = number,
+                            .component = rule.component,
+                            .values = values_.add(rule.low),
+                            .first_letter = out_.words.size,
+                            .letters = static_cast<int>(user.op->name.size())});
             values_.add(rule.high);
             for (const char letter : user.op->name) out_.words.add(letter);
         }
     }
 
     constexpr void add_operand(const draft_operand& from) {
-        operand_data operand{from.is,
-                             from.type,
-                             out_.ports.size,
-                             from.buffers.count,
-                             values_.add(from.offset.base),
-                             lowered(from.moves),
-                             0,
-                             lowered(from.irregular)};
+        operand_data operand{.is = from.is,
+                             .type = from.type,
+                             .first_port = out_.ports.size,
+                             .ports = from.buffers.count,
+                             .values = values_.add(from.offset.base),
+                             .moves = lowered(from.moves),
+                             .irregular = lowered(from.irregular)};
         for (int i = 0; i < from.buffers.count; ++i) add_port(draft_.buffers[from.buffers.first + i]);
         for (int k = 0; k < rank_; ++k) {
             values_.add(stride(from, k));

@@ -224,14 +224,16 @@ private:
     }
 
     constexpr operand_id add_operand(operand_data::tag is, dtype type, range from, symbol offset, symbol choice) {
-        draft_operand made{is, type, from, linearize(symbols_, offset), choice};
+        draft_operand made{
+            .is = is, .type = type, .buffers = from, .offset = linearize(symbols_, offset), .choice = choice};
         made.irregular = symbols_.axes(made.offset.rest) | symbols_.axes(choice);
         made.moves = (symbols_.axes(offset) | made.irregular) & ~reads_memory;
         return static_cast<operand_id>(operands.add(made));
     }
 
     constexpr step_id add(action does, dtype type, const step_id* in, int count, std::int64_t with) {
-        step_data made{does, computed_as(type), inputs.size, count, with};
+        step_data made{
+            .does = does, .type = computed_as(type), .first_input = inputs.size, .inputs = count, .with = with};
         for (int k = 0; k < count; ++k) {
             inputs.add(in[k]);
             made.moves |= steps.items[in[k]].moves;

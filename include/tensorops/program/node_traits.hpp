@@ -47,7 +47,7 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
             t.exact = n.op->exact;
             t.weight = t.weight < light && (n.op->cheap || n.extents == scalar_box) ? t.weight + 1 : light + 1;
         } else if (n.is == role::movement) {
-            t = {false, false, keeps_order(g, n), true, n.data.count > 1 ? 1 : 0};
+            t = {.keeps_order = keeps_order(g, n), .exact = true, .weight = n.data.count > 1 ? 1 : 0};
             for (const route& r : g.routes[n.data]) {
                 if (r.input == no_input) continue;
                 const node_id input = g.edges[n.inputs.first + r.input].node;
@@ -63,7 +63,10 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
             t.exact = true;
             t.weight = n.extents == scalar_box ? 0 : 1;
         } else {
-            t = {n.is == role::reduction, n.is == role::kernel && !n.op->updates, false, n.op->exact, light + 1};
+            t = {.after_reduction = n.is == role::reduction,
+                 .after_kernel = n.is == role::kernel && !n.op->updates,
+                 .exact = n.op->exact,
+                 .weight = light + 1};
         }
     }
     return all;

@@ -120,8 +120,22 @@ struct schedule_lists {
 
     template <template <class, int> class Other>
     constexpr schedule_lists<Other> as() const {
-        return {stages,  contexts, instances, links, buffers,     buffer_of, stores,          whole_inputs,
-                outputs, reads,    writes,    boxes, expressions, buckets,   workspace_bytes, assumption};
+        return {.stages = stages,
+                .contexts = contexts,
+                .instances = instances,
+                .links = links,
+                .buffers = buffers,
+                .buffer_of = buffer_of,
+                .stores = stores,
+                .whole_inputs = whole_inputs,
+                .outputs = outputs,
+                .reads = reads,
+                .writes = writes,
+                .boxes = boxes,
+                .expressions = expressions,
+                .buckets = buckets,
+                .workspace_bytes = workspace_bytes,
+                .assumption = assumption};
     }
     constexpr int needs() const {
         return largest({8 * stages.size, 2 * contexts.size, instances.size, links.size / 2 + 1, 2 * buffers.size,

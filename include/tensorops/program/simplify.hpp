@@ -52,8 +52,12 @@ constexpr node_id add_node(graph& g, node n) {
 
 /// Adds a literal whose words are the last `count` of the graph.
 constexpr node_id add_literal(graph& g, dtype type, box_id extents, int count, bool is_number) {
-    const node n{key_of<builtin::literal>::key, role::literal, type, is_number, extents, {}, {},
-                 {g.words.size - count, count}};
+    const node n{.op = key_of<builtin::literal>::key,
+                 .is = role::literal,
+                 .type = type,
+                 .is_number = is_number,
+                 .extents = extents,
+                 .data = {g.words.size - count, count}};
     const node_id known = find_node(g, n);
     if (known == no_node) return add_node(g, n);
     g.words.size -= count;

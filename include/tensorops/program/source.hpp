@@ -25,19 +25,19 @@ class source {
 public:
     /// The element of an input, where `condition` holds.
     constexpr source& read_if(const extent& condition, int input, const position& from) {
-        detail.alternatives.add({condition, input, from, 0});
+        detail.alternatives.add({.when = condition, .input = input, .from = from, .number = 0});
         return *this;
     }
     constexpr source& read(int input, const position& from) { return read_if(1, input, from); }
     /// An integer computed from the position and from extents, where `condition` holds.
     constexpr source& number_if(const extent& condition, const extent& number) {
-        detail.alternatives.add({condition, -1, {}, number});
+        detail.alternatives.add({.when = condition, .from = {}, .number = number});
         return *this;
     }
     constexpr source& number(const extent& number) { return number_if(1, number); }
     /// A constant.
     constexpr source& fill(double number) {
-        detail.alternatives.add({1, -1, {}, 0, number});
+        detail.alternatives.add({.when = 1, .from = {}, .number = 0, .fill = number});
         return *this;
     }
 

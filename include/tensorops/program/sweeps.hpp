@@ -15,12 +15,15 @@ struct sweep_policy {
     /// op 1.
     int keep_above = 0;
     /// The loops that an element sweep runs along, and steps over. Work that does not depend on the first is hoisted to
-    /// level 1, or to level 0 if it depends on neither. With no `column`, nothing is hoisted.
+    /// `once_a_row`, or to `once_a_tile` if it depends on neither. With no `column`, nothing is hoisted.
     int column = no_loop;
     int row = no_loop;
 };
 
 inline constexpr int keep_nothing = 1 << 20;
+
+/// How often an instruction runs. The first two are hoisted out of the loop over the columns.
+enum loop_level : int { once_a_tile, once_a_row, each_column };
 
 enum class operation_code : std::uint8_t { load, compute, store, save, restore, accumulate, finish };
 
@@ -34,7 +37,7 @@ struct register_data {
 
 struct instruction_data {
     operation_code does = operation_code::compute;
-    int level = 2;
+    loop_level level = each_column;
     int with = 0; // the operand, spill or reduction; for `compute`, the op, `cast_op` or `select_op`
     register_data result{};
     int first_input = 0, inputs = 0;
@@ -82,7 +85,7 @@ public:
         : loops_(loops), steps_(steps), inputs_(inputs), operands_(operands), policy_(policy), state_(steps.size),
           reduced_(((1U << loops.reduced) - 1) << loops.kept) {
         if (loops.reduced == 0) {
-            emit(out_.sweeps.add({}));
+            emit(out_.sweeps.add({.over_elements = true}));
             return;
         }
         list_sweeps();
@@ -92,7 +95,12 @@ public:
 
     template <int Capacity>
     constexpr sweep_lists<frozen<Capacity>::template list> freeze() const {
-        return {out_.sweeps, out_.instructions, out_.inputs, out_.registers, out_.spills, out_.reductions};
+        return {.sweeps = out_.sweeps,
+                .instructions = out_.instructions,
+                .inputs = out_.inputs,
+                .registers = out_.registers,
+                .spills = out_.spills,
+                .reductions = out_.reductions};
     }
 
 private:
@@ -107,7 +115,8 @@ private:
         spill_id spill = no_spill;
         int reduction = 0;
         step_id last_user = no_step;
-        int cost = 0, level = 0;
+        int cost = 0;
+        loop_level level = once_a_tile;
         register_data held{};
     };
 
@@ -120,19 +129,21 @@ private:
     /// input.
     constexpr void list_sweeps() {
         int phases = 0;
-        bool stores[2]{};
+        bool stores_elements = false;
+        bool stores_groups = false;
         for (int i = 0; i < steps_.size; ++i) {
             phases = larger(phases, steps_[i].phase);
-            if (steps_[i].does == action::store) stores[per_element(i) ? 1 : 0] = true;
+            if (steps_[i].does == action::store) (per_element(i) ? stores_elements : stores_groups) = true;
         }
         for (int phase = 1; phase <= phases; ++phase) {
-            out_.sweeps.add({true, 0, 0, 0, 0, phase});
-            out_.sweeps.add({false, 0, 0, 0, 0, phase});
+            out_.sweeps.add({.over_elements = true, .phase = phase});
+            out_.sweeps.add({.over_elements = false, .phase = phase});
         }
-        if (phases == 0) out_.sweeps.add({false});
+        if (phases == 0) out_.sweeps.add({.over_elements = false});
         const int last_over_groups = out_.sweeps.size - 1;
-        const int element_stores = stores[1] ? out_.sweeps.add({}) : -1;
-        const int group_stores = stores[0] && stores[1] ? out_.sweeps.add({false}) : last_over_groups;
+        const int element_stores = stores_elements ? out_.sweeps.add({.over_elements = true}) : never;
+        const int group_stores =
+            stores_groups && stores_elements ? out_.sweeps.add({.over_elements = false}) : last_over_groups;
 
         for (int i = 0; i < steps_.size; ++i) {
             const step_data step = steps_[i];
@@ -219,8 +230,10 @@ private:
         made.registers = out_.registers.size - made.first_register;
     }
 
-    constexpr int level_of(unsigned moves) const {
-        return (moves & column_) != 0 || policy_.column == no_loop ? 2 : (moves & row_) != 0 ? 1 : 0;
+    constexpr loop_level level_of(unsigned moves) const {
+        return (moves & column_) != 0 || policy_.column == no_loop ? each_column
+               : (moves & row_) != 0                               ? once_a_row
+                                                                   : once_a_tile;
     }
 
     constexpr void emit(int i, int sweep) {
@@ -228,23 +241,22 @@ private:
         step_state& s = state_.items[i];
         const int with = static_cast<int>(step.with);
         if (step.does == action::constant) {
-            s.held = {step.type, true, true, step.with};
-            s.level = 0;
+            s.held = {.type = step.type, .is_constant = true, .is_hoisted = true, .number = step.with};
+            s.level = once_a_tile;
         } else if (s.saved_by < sweep) {
-            define(i, sweep, {operation_code::restore, per_element(i) ? 2 : level_of(~reduced_), s.spill});
+            define(i, sweep, {operation_code::restore, per_element(i) ? each_column : level_of(~reduced_), s.spill});
         } else if (step.does == action::load) {
             define(i, sweep, {operation_code::load, level_of(step.moves), with});
         } else if (step.does == action::reduce && s.sink_of != sweep) {
-            define(i, sweep, {operation_code::finish, 2, s.reduction});
+            define(i, sweep, {operation_code::finish, each_column, s.reduction});
         } else {
-            instruction_data made{operation_code::compute,
-                                  policy_.column == no_loop ? 2 : 0,
-                                  step.does == action::apply  ? with
-                                  : step.does == action::cast ? int{cast_op}
-                                                              : int{select_op},
-                                  {},
-                                  out_.inputs.size,
-                                  step.inputs};
+            instruction_data made{.does = operation_code::compute,
+                                  .level = policy_.column == no_loop ? each_column : once_a_tile,
+                                  .with = step.does == action::apply  ? with
+                                          : step.does == action::cast ? int{cast_op}
+                                                                      : int{select_op},
+                                  .first_input = out_.inputs.size,
+                                  .inputs = step.inputs};
             for (int k = 0; k < step.inputs; ++k) {
                 step_state& input = state_.items[inputs_.items[step.first_input + k]];
                 out_.inputs.add(input.held);
@@ -258,25 +270,28 @@ private:
                 define(i, sweep, made);
             } else {
                 made.does = step.does == action::store ? operation_code::store : operation_code::accumulate;
-                made.level = 2;
+                made.level = each_column;
                 made.with = step.does == action::store ? with : s.reduction;
                 out_.instructions.add(made);
             }
         }
         if (s.saved_by == sweep)
-            out_.instructions.add({operation_code::save, 2, s.spill, {}, out_.inputs.add(s.held), 1});
+            out_.instructions.add(
+                {.does = operation_code::save, .with = s.spill, .first_input = out_.inputs.add(s.held), .inputs = 1});
     }
 
     /// Gives a step a register, reusing one where it can: then repeated code is the same few instruction types.
     constexpr void define(int i, int sweep, instruction_data made) {
         const dtype type = steps_.items[i].type;
-        int k = made.level == 2 ? free_.size - 1 : -1;
+        int k = made.level == each_column ? free_.size - 1 : -1;
         while (k >= 0 && free_.items[k].type != type) --k;
         if (k >= 0) {
             made.result = free_.items[k];
             free_.items[k] = free_.items[--free_.size];
         } else {
-            made.result = {type, false, made.level != 2, out_.registers.size - out_.sweeps[sweep].first_register};
+            made.result = {.type = type,
+                           .is_hoisted = made.level != each_column,
+                           .number = out_.registers.size - out_.sweeps[sweep].first_register};
             out_.registers.add(made.result);
         }
         state_.items[i].held = made.result;

@@ -131,7 +131,8 @@ struct dispatch {
         if (description != nullptr) return describe_launch(*description, name, width, blocks, threads);
         // A grid has fewer than 2^32 threads on AMD, and fewer than 2^31 blocks on NVIDIA.
         const std::int64_t most = UINT32_MAX / static_cast<unsigned>(larger(threads, 2));
-        for (kernel_argument<Stage, Body> argument{launched<Stage>(b), body, faults, 0, blocks};
+        for (kernel_argument<Stage, Body> argument{
+                 .context = launched<Stage>(b), .body = body, .faults = faults, .first_block = 0, .blocks = blocks};
              argument.first_block < blocks; argument.first_block += most) {
             start_kernel(kernel_taking(&argument), static_cast<unsigned>(smaller(most, blocks - argument.first_block)),
                          static_cast<unsigned>(threads), stream, argument);

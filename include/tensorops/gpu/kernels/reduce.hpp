@@ -92,8 +92,12 @@ private:
         const auto at = groups.locate(point<Index, Stage::rank>{{}, true}, group);
         if constexpr (divides)
             runner::run(c, items, at, members,
-                        divided{static_cast<int>(block - whole * static_cast<Index>(parts_launched.divisor)),
-                                static_cast<int>(parts.divisor), last_sweep, group, groups.items, partial});
+                        divided{.part = static_cast<int>(block - whole * static_cast<Index>(parts_launched.divisor)),
+                                .parts = static_cast<int>(parts.divisor),
+                                .last_sweep = last_sweep,
+                                .group = group,
+                                .groups = groups.items,
+                                .partial = partial});
         else
             runner::run(c, items, at, members);
     }

@@ -81,7 +81,7 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
         for (int i = 0; i < P.width; ++i) {
             typename code::template registers<float, 1> r{};
             machine<State> m{{}, *this, state, first + k, k, i, item};
-            code::template level<2>::template run<1>(r, m);
+            code::template level<each_column>::template run<1>(r, m);
         }
     }
 

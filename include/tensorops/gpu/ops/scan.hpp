@@ -241,7 +241,7 @@ private:
         const std::int64_t wanted =
             8 * lines > filling ? 1 : smaller<std::int64_t>(filling / lines, blocks ? 2048 : 512);
         const std::int64_t length = larger<std::int64_t>(divide_up(batches, wanted), 16);
-        return {lines, divide_up(batches, length), length, batches};
+        return {.lines = lines, .segments = divide_up(batches, length), .length = length, .batches = batches};
     }
 };
 

@@ -78,19 +78,19 @@ __attribute__((noinline)) void multiply_strip(tile_grid<T> g, std::int64_t rows,
             tile_function_for<T>(height, tile_columns<T>)(g);
         }
         if (rest != 0)
-            tile_function_for<T>(height, rest)({g.down,
-                                                1,
-                                                g.depth,
-                                                g.a,
-                                                edge,
-                                                g.sums + columns - rest,
-                                                g.a_pitch,
-                                                tile_columns<T>,
-                                                g.sums_pitch,
-                                                0,
-                                                g.adds,
-                                                {},
-                                                nullptr});
+            tile_function_for<T>(height, rest)({.down = g.down,
+                                                .across = 1,
+                                                .depth = g.depth,
+                                                .a = g.a,
+                                                .b = edge,
+                                                .sums = g.sums + columns - rest,
+                                                .a_pitch = g.a_pitch,
+                                                .b_pitch = tile_columns<T>,
+                                                .sums_pitch = g.sums_pitch,
+                                                .b_step = 0,
+                                                .adds = g.adds,
+                                                .soon = {},
+                                                .panels = nullptr});
         const std::int64_t done = g.down * height;
         rows -= done;
         if (rows != 0) {
@@ -119,19 +119,19 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
         for (std::int64_t r = 0, rows = 0; r < p.rows; r += rows) {
             rows = p.rows - r <= block.strip + strip_slack ? p.rows - r : block.strip;
             const plane<const T> a = contiguous_rows(scratch.a, shifted(p.a, r, k), rows, depth);
-            tile_grid<T> g{0,
-                           0,
-                           depth,
-                           a.data,
-                           scratch.b,
-                           scratch.sums + (depth == p.depth ? 0 : r * pitch),
-                           a.row_stride,
-                           tile_columns<T>,
-                           pitch,
-                           panel_size<T>(depth),
-                           k != 0,
-                           is_last ? sink.stored.from(sink.row + r, sink.column) : destination{},
-                           nullptr};
+            tile_grid<T> g{.down = 0,
+                           .across = 0,
+                           .depth = depth,
+                           .a = a.data,
+                           .b = scratch.b,
+                           .sums = scratch.sums + (depth == p.depth ? 0 : r * pitch),
+                           .a_pitch = a.row_stride,
+                           .b_pitch = tile_columns<T>,
+                           .sums_pitch = pitch,
+                           .b_step = panel_size<T>(depth),
+                           .adds = k != 0,
+                           .soon = is_last ? sink.stored.from(sink.row + r, sink.column) : destination{},
+                           .panels = nullptr};
             if constexpr (std::is_same_v<B, T>) {
                 if (of_b == reading::in_place || (of_b == reading::packed_on_the_way && r == 0)) {
                     g.b = shifted(p.b, k, 0).data;

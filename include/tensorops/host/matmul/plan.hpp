@@ -49,7 +49,11 @@ TENSOROPS_INLINE auto batch_of(const A& a, const B& b) {
     constexpr int rank = batch_rank<A, B>;
     product_batch<typename A::value_type, typename B::value_type> all;
     auto& p = all.first;
-    p = {{a.data(), 0, a.stride(-1)}, {b.data(), b.stride(-1), 0}, 1, 1, a.extent(-1)};
+    p = {.a = {a.data(), 0, a.stride(-1)},
+         .b = {b.data(), b.stride(-1), 0},
+         .rows = 1,
+         .columns = 1,
+         .depth = a.extent(-1)};
     if constexpr (A::rank() > 1) {
         p.rows = a.extent(-2);
         p.a.row_stride = a.stride(-2);
@@ -119,7 +123,11 @@ product_plan plan_product(const matrix_product<A, B>& p, std::int64_t l2) {
     if (p.columns == 1 && p.a.row_stride == 1 && p.depth != 0)
         return {scaling_swapped, {limits::scaled_columns, 1, limits::depth}};
 
-    block_shape block{limits::rows, limits::columns(l2, p.depth), limits::depth, limits::copied_strip, reading::packed};
+    block_shape block{.rows = limits::rows,
+                      .columns = limits::columns(l2, p.depth),
+                      .depth = limits::depth,
+                      .strip = limits::copied_strip,
+                      .of_b = reading::packed};
     if (std::is_same_v<B, T> && p.b.column_stride == 1) {
         const std::int64_t pitch = larger(larger(p.b.row_stride, -p.b.row_stride), p.columns);
         const bool resident = saturating_multiply(smaller(p.depth, limits::depth), pitch) <= limits::resident;
@@ -158,6 +166,7 @@ struct scratch_sizes {
         b = width * (smaller(depth, limits::depth) | 1);
         sums = smaller(rows, held) * padded_pitch<T>(width);
         const std::int64_t streamed = smaller(round_up(columns, tile_columns<T>), limits::streamed_columns);
+        b = larger(b, streamed * (smaller(depth, 2 * limits::streamed_depth) | 1));
         sums = larger(sums, smaller(rows, limits::streamed_rows) * padded_pitch<T>(streamed));
 
         const std::int64_t vectors = smaller(smaller(rows, columns), limits::dot_rows);

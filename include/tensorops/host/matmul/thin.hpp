@@ -87,7 +87,11 @@ void multiply_by_dots(const matrix_product<A, B>& p, std::int64_t block_depth, T
                                       : rows == 2  ? multiply_dots<smaller(most, 2), T, B>
                                                    : multiply_dots<1, T, B>;
                 multiply(
-                    {shifted(a, r, 0), shifted(p.b, k, c), rows, smaller(width, p.columns - c), depth},
+                    {.a = shifted(a, r, 0),
+                     .b = shifted(p.b, k, c),
+                     .rows = rows,
+                     .columns = smaller(width, p.columns - c),
+                     .depth = depth},
                     {sums.data + r * sums.row_stride + c * sums.column_stride, sums.row_stride, sums.column_stride},
                     k != 0);
             }
@@ -105,7 +109,8 @@ void multiply_by_scaling(const matrix_product<A, B>& p, std::int64_t block_depth
     constexpr int wide = 4 * simd_lanes;
     for (std::int64_t k = 0; k < p.depth; k += scaled_rows) {
         const std::int64_t depth = smaller(scaled_rows, p.depth - k);
-        const matrix_product<A, B> part{shifted(p.a, 0, k), shifted(p.b, k, 0), 1, p.columns, depth};
+        const matrix_product<A, B> part{
+            .a = shifted(p.a, 0, k), .b = shifted(p.b, k, 0), .rows = 1, .columns = p.columns, .depth = depth};
         T* out = k < block_depth ? sums : partial;
         auto add_columns = [&]<int Vectors>(std::int64_t c, int columns) __attribute__((always_inline)) {
             register_tile<T, 1, Vectors> tile;

@@ -140,8 +140,12 @@ struct tuned_op<host, op::embedding_bag> {
         job.for_each_tile(1 + indices.size() / job.extent(0), [&](const typename Job::index& at, std::int64_t bags,
                                                                   std::int64_t columns, T* out) {
             const auto* first = table.data() + (table.extent(0) == 0 ? 0 : at.at[1] * table.stride(1));
-            const bag_rows<Bound, T, typename Table::value_type> rows{first,           table.extent(0), table.stride(0),
-                                                                      table.stride(1), columns,         prefetches};
+            const bag_rows<Bound, T, typename Table::value_type> rows{.elements = first,
+                                                                      .rows = table.extent(0),
+                                                                      .pitch = table.stride(0),
+                                                                      .step = table.stride(1),
+                                                                      .columns = columns,
+                                                                      .prefetches = prefetches};
             for (std::int64_t r = 0; r < bags; ++r)
                 rows.reduce(out + r * columns, members_of(at.at[0] + r, indices, rest...));
         });

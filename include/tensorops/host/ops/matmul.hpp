@@ -1,7 +1,7 @@
 // The tuned loop nest of matmul: shares a batch of products among threads, and hands their blocks to the stage.
 #pragma once
 
-#include <tensorops/host/matmul/small.hpp>
+#include <tensorops/host/ops/small_matmul.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
@@ -14,10 +14,13 @@ __attribute__((noinline)) void multiply_part(const matrix_product<A, B>& whole, 
     const std::int64_t width = even_part(whole.columns, plan.block.columns, tile_columns<T>);
     for (std::int64_t r = 0; r < whole.rows; r += height) {
         for (std::int64_t c = 0; c < whole.columns; c += width) {
-            const matrix_product<A, B> p{shifted(whole.a, r, 0), shifted(whole.b, 0, c),
-                                         smaller(height, whole.rows - r), smaller(width, whole.columns - c),
-                                         whole.depth};
-            const matrix_product<B, A> swapped{transposed(p.b), transposed(p.a), p.columns, p.rows, p.depth};
+            const matrix_product<A, B> p{.a = shifted(whole.a, r, 0),
+                                         .b = shifted(whole.b, 0, c),
+                                         .rows = smaller(height, whole.rows - r),
+                                         .columns = smaller(width, whole.columns - c),
+                                         .depth = whole.depth};
+            const matrix_product<B, A> swapped{
+                .a = transposed(p.b), .b = transposed(p.a), .rows = p.columns, .columns = p.rows, .depth = p.depth};
             const std::int64_t depth = plan.block.depth;
             switch (plan.method) {
             case product_method::tiles: multiply_block(p, plan.block, scratch, sink.from(r, c)); continue;
@@ -60,7 +63,11 @@ __attribute__((noinline)) void multiply_batch(product_batch<A, B>& all, const ho
             const std::int64_t top = (strip - i * strips) * tile_rows;
             const std::int64_t bottom = smaller((last - i * strips) * tile_rows, rows);
             const matrix_product<A, B> p = all[i];
-            multiply_part<T, A, B>({shifted(p.a, top, 0), shifted(p.b, 0, left), bottom - top, right - left, p.depth},
+            multiply_part<T, A, B>({.a = shifted(p.a, top, 0),
+                                    .b = shifted(p.b, 0, left),
+                                    .rows = bottom - top,
+                                    .columns = right - left,
+                                    .depth = p.depth},
                                    plan, sizes.of_thread(memory, share), sink.from(i * rows + top, left));
         }
     });
@@ -130,7 +137,7 @@ private:
             const auto out = operand_view<stage, first_operand<stage, operand_data::tag::store>>(job.b);
             constexpr std::int64_t size = sizeof(*out.data());
             if (out.stride(-1) == 1 && out.size() > tuning::prefetched_result_bytes(tuning::l2(job.executor)) / size)
-                return {out.data(), 0, out.stride(-2) * size, size};
+                return {.data = out.data(), .row_bytes = out.stride(-2) * size, .column_bytes = size};
         }
         return {};
     }

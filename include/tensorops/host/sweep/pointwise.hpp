@@ -140,7 +140,8 @@ private:
         const std::int64_t columns = b.values[column];
         const bool staged = stages_operands<Stage>(b);
         const std::int64_t capacity = staged ? layout::capacity : tuning::elements_per_thread;
-        tiling tiles{1, smaller(columns, capacity), staged && is_transposed(b), use.streams};
+        tiling tiles{
+            .columns = smaller(columns, capacity), .goes_down = staged && is_transposed(b), .streams = use.streams};
         if (tiles.goes_down && columns > tuning::whole_transposed_rows(capacity, use.streams && columns % 16 != 0))
             tiles.columns = smaller(tuning::transposed_columns(b.values[larger(column - 1, 0)], columns, use.streams),
                                     tiles.columns);

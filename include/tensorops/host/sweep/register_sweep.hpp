@@ -41,13 +41,13 @@ public:
     TENSOROPS_INLINE void run(std::int64_t row, std::int64_t column, const V (&results)[Rows][Vectors]) const {
         typename code::template registers<simd<float>, Vectors> registers;
         machine<V, Columns> m{{}, planes_, row, column, results[0]};
-        code::template level<0>::template run<1>(registers, m);
+        code::template level<once_a_tile>::template run<1>(registers, m);
 #pragma GCC unroll 8
         for (int r = 0; r < Rows; ++r) {
             m.row = row + r;
             m.results = results[r];
-            code::template level<1>::template run<1>(registers, m);
-            code::template level<2>::template run<Vectors>(registers, m);
+            code::template level<once_a_row>::template run<1>(registers, m);
+            code::template level<each_column>::template run<Vectors>(registers, m);
         }
     }
 

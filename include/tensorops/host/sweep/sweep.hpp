@@ -48,9 +48,9 @@ class host_sweep : public sweep_machine<Stage, Number> {
     using reducer_at = typename base::template reducer_at<R>;
     using registers = typename code::template registers<simd<float>, width>;
 
-    template <int Level, int Width, bool Partial>
+    template <loop_level Level, int Width, bool Partial>
     static TENSOROPS_INLINE void step(registers& r, cursor& at) {
-        if constexpr (Level == 2 && !Partial)
+        if constexpr (Level == each_column && !Partial)
             if (at.t.use.prefetches) base::template prefetch<Width>(at);
         typename base::template machine<Partial> m{{}, at};
         code::template level<Level>::template run<Width>(r, m);
@@ -80,7 +80,10 @@ class host_sweep : public sweep_machine<Stage, Number> {
             }
             at.c = unrolled;
             if constexpr (width == 4 && accumulates && !folds)
-                if (whole - unrolled >= 2 * simd_lanes) body.template operator()<2, false>(), at.c += 2 * simd_lanes;
+                if (whole - unrolled >= 2 * simd_lanes) {
+                    body.template operator()<2, false>();
+                    at.c += 2 * simd_lanes;
+                }
 #pragma GCC unroll 1
             for (; at.c != whole; at.c += simd_lanes) body.template operator()<1, false>();
             at.c = whole;
@@ -90,9 +93,10 @@ class host_sweep : public sweep_machine<Stage, Number> {
     }
 
     static TENSOROPS_INLINE void run_row(registers& r, cursor& at) {
-        step<1, 1, false>(r, at);
+        step<once_a_row, 1, false>(r, at);
         across(
-            at, [&]<int Width, bool Partial>() __attribute__((always_inline)) { step<2, Width, Partial>(r, at); },
+            at,
+            [&]<int Width, bool Partial>() __attribute__((always_inline)) { step<each_column, Width, Partial>(r, at); },
             [&]() __attribute__((always_inline)) {
                 base::for_each_total([&]<int R>() __attribute__((always_inline)) {
                     auto& total = base::template total_of<R>(at.running);
@@ -116,16 +120,16 @@ class host_sweep : public sweep_machine<Stage, Number> {
                 auto short_rows = [&]() __attribute__((always_inline)) {
                     for (std::int64_t i = 0; i < at.t.rows; ++i) {
                         each(i, [&]() __attribute__((always_inline)) {
-                            step<1, 1, false>(r, at);
+                            step<once_a_row, 1, false>(r, at);
                             at.c = 0;
-                            step<2, 1, false>(r, at);
+                            step<each_column, 1, false>(r, at);
                             if (columns > simd_lanes) {
                                 at.c = simd_lanes;
-                                step<2, 1, false>(r, at);
+                                step<each_column, 1, false>(r, at);
                             }
                             if (columns > 2 * simd_lanes) {
                                 at.c = 2 * simd_lanes;
-                                step<2, 1, false>(r, at);
+                                step<each_column, 1, false>(r, at);
                             }
                         });
                     }
@@ -181,8 +185,8 @@ class host_sweep : public sweep_machine<Stage, Number> {
 #pragma GCC unroll 2
                 for (std::int64_t i = first; i < at.t.rows; i += gap) {
                     at.seek(i);
-                    step<1, 1, false>(r, at);
-                    step<2, Width, Partial>(r, at);
+                    step<once_a_row, 1, false>(r, at);
+                    step<each_column, Width, Partial>(r, at);
                 }
                 base::for_each_total([&]<int R>() __attribute__((always_inline)) {
                     auto* results = base::template results_of<R>(at.t) + static_cast<std::uint64_t>(at.c) / simd_lanes;
@@ -209,7 +213,7 @@ public:
         cursor at(t);
         registers r;
         at.seek(0);
-        step<0, 1, false>(r, at);
+        step<once_a_tile, 1, false>(r, at);
         if constexpr (folds) {
             reduce_rows(r, at);
         } else if constexpr (accumulates) {

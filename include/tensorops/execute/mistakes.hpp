@@ -1,0 +1,102 @@
+// Finds what keeps a function from being traced with given arguments, and says it in words.
+#pragma once
+
+#include <tensorops/program/trace.hpp>
+
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
+#ifdef __clang__
+inline constexpr char budget_flag[] = "-fconstexpr-steps=100000000";
+#else
+inline constexpr char budget_flag[] = "-fconstexpr-ops-limit=1000000000";
+#endif
+
+enum class mistake : std::uint8_t {
+    none,
+    not_a_function,
+    captures,
+    argument_type,
+    argument_count,
+    result_type,
+    too_long,
+    not_constant
+};
+
+template <class Result, std::size_t... I>
+constexpr bool holds_values(std::index_sequence<I...> /*items*/) {
+    return (std::is_convertible_v<std::tuple_element_t<I, Result>, value> && ...);
+}
+
+template <class Result>
+concept result_like = std::is_convertible_v<Result, value> ||
+                      holds_values<Result>(std::make_index_sequence<std::tuple_size<Result>::value>{});
+
+template <class F, class... Arguments>
+constexpr mistake find_mistake() {
+    if constexpr (!std::is_class_v<F>)
+        return mistake::not_a_function;
+    else if constexpr (!std::is_empty_v<F> || !std::is_default_constructible_v<F>)
+        return mistake::captures;
+    else if constexpr (!(argument_like<Arguments> && ...))
+        return mistake::argument_type;
+    else if constexpr (!std::is_invocable_v<F, typename traced<parameter_of<Arguments>>::type&...>)
+        return mistake::argument_count;
+    else if constexpr (!result_like<result_of<F, parameter_of<Arguments>...>>)
+        return mistake::result_type;
+    else if constexpr (exceeds_budget<F, parameter_of<Arguments>...>())
+        return mistake::too_long;
+    else if constexpr (trace_capacity<F, parameter_of<Arguments>...> < 0)
+        return mistake::not_constant;
+    else
+        return mistake::none;
+}
+
+/// Stands in for a trace where the function cannot even be called.
+template <mistake Mistake, int Count>
+struct untraceable {
+    static constexpr message failure = [] {
+        message m;
+        if (Mistake == mistake::not_a_function)
+            m << "the function must be a lambda or an empty struct, not a function pointer";
+        if (Mistake == mistake::captures)
+            m << "the function must not capture or have members; pass what varies as an argument";
+        if (Mistake == mistake::argument_type)
+            m << "each argument must be a tensor, a view, a number, a vector, array or span of numbers, or a "
+                 "std::array of tensors";
+        if (Mistake == mistake::argument_count)
+            m << "the function cannot be called with " << Count
+              << " argument(s); it takes one to::value for each, and outputs come first in run_into. If its body has "
+                 "an error, fix that first";
+        if (Mistake == mistake::result_type) m << "the function must return a to::value, or a std::tuple of them";
+        if (Mistake == mistake::too_long)
+            m << "the function is too long for the compiler's limit on constant evaluation; raise it with "
+              << budget_flag << ", or split the function";
+        if (Mistake == mistake::not_constant)
+            m << "the function cannot be run at compile time, for the reason above. If that is a limit, raise it with "
+              << budget_flag;
+        return m;
+    }();
+};
+
+/// Has the compiler say where the trace stops being a constant expression.
+template <class F, class... Parameters>
+struct not_constant : untraceable<mistake::not_constant, 0> {
+    static_assert(measure_trace<INT32_MAX, F, Parameters...>() >= 0);
+};
+
+template <class F, class... Arguments>
+constexpr auto find_trace() {
+    constexpr mistake found = find_mistake<F, Arguments...>();
+    if constexpr (found == mistake::not_constant)
+        return std::type_identity<not_constant<F, parameter_of<Arguments>...>>{};
+    else if constexpr (found != mistake::none)
+        return std::type_identity<untraceable<found, sizeof...(Arguments)>>{};
+    else
+        return std::type_identity<traced_function<F, parameter_of<Arguments>...>>{};
+}
+
+/// Check its `failure` before using anything else of it.
+template <class F, class... Arguments>
+using trace_of = typename decltype(find_trace<std::remove_cvref_t<F>, std::remove_cvref_t<Arguments>...>())::type;
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI
