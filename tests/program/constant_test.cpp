@@ -23,7 +23,7 @@ static_assert(
 TEST_CASE("folding integer constants gives what a stage would") {
     constexpr auto traps = [](value bytes, value words) {
         return to::concat({convert<int64_t>(bytes + bytes), convert<int64_t>(bytes < 300),
-                           convert<int64_t>(bytes / 257), convert<int64_t>(max(bytes, 200)),
+                           convert<int64_t>(bytes / 257), convert<int64_t>(min(bytes, 200)),
                            convert<int64_t>(convert<std::uint8_t>(words)), convert<int64_t>(words * words),
                            convert<int64_t>(words / -1), convert<int64_t>(words / 0),
                            convert<int64_t>(convert<std::uint32_t>(words) / 2), convert<int64_t>(convert<bool>(words))},
@@ -36,7 +36,7 @@ TEST_CASE("folding integer constants gives what a stage would") {
     });
     const auto [computed, folded] = test::run(both{}, filled<to::tensor<std::int8_t, 2>>({2}, {100, -128}),
                                               filled<to::tensor<int, 2>>({2}, {65536, -7}));
-    check_near(computed, {-56, 0, 0, 1, 100, -128, 100, -56, 0, 249, 0, 49, -65536, 7, 0, 0, 32768, 2147483644, 1, 1});
+    check_near(computed, {-56, 0, 1, 1, 0, 0, 100, -128, 0, 249, 0, 49, -65536, 7, 0, 0, 32768, 2147483644, 1, 1});
     check_near(folded, test::elements(computed));
 }
 

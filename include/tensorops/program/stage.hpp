@@ -57,7 +57,7 @@ struct view_data {
     int values = 0;
     int first_dim = 0;
     unsigned unit = 0;
-    bool of_kernel_op = false; // the kernel's come first, in order
+    bool of_kernel_op = false; // those come first, in the order of its inputs
     bool is_given = false;     // an argument or a literal, so that it can be checked before any stage runs
 };
 

@@ -64,7 +64,8 @@ const parser batch_norm({"BatchNormalization"}, [](node_reader& n) -> terms {
     };
     const term near = nearly_centred(n, x, axes);
     const term rest = without_axes(TO(reduce_mean, near, axes), axes);
-    return {TO(batch_norm, near, n[1], n[2], rest, variance, channel_options(n)), running(3, mean), running(4, variance)};
+    return {TO(batch_norm, near, n[1], n[2], rest, variance, channel_options(n)), running(3, mean),
+            running(4, variance)};
 });
 
 const parser instance_norm({"InstanceNormalization"}, [](node_reader& n) -> terms {

@@ -7,7 +7,7 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
-/// Whose a port's elements are. Those of a fragment or a scalar are in each thread's own registers.
+/// Where a port's elements live. Those of a fragment or a scalar are in each thread's own registers.
 enum class residence : std::uint8_t { memory, fragment, scalar };
 
 // Device code reaches a stage through a context, which has the members:
