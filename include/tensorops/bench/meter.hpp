@@ -1,6 +1,8 @@
 // What a benchmark needs of an executor, and the two limits of a machine that make its roofline.
 #pragma once
 
+#include <tensorops/core/config.hpp>
+
 #include <algorithm>
 #include <cstdint>
 #include <map>
