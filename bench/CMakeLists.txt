@@ -8,6 +8,11 @@ add_executable(compare main.cpp bandwidth.cpp reference.cpp suite.cpp table.cpp 
                matmul/rows.cpp matmul/tensorops.cpp)
 target_sources(compare PRIVATE allocations.cpp chart.cpp compile_time.cpp small_calls.cpp targets.cpp)
 target_link_libraries(compare PRIVATE tensorops_development benchmark::benchmark)
+# What is not timed is compiled as one file, since the standard headers are most of each.
+set_source_files_properties(main.cpp chart.cpp compile_time.cpp suite.cpp table.cpp targets.cpp matmul/rows.cpp
+                            PROPERTIES UNITY_GROUP harness)
+set_target_properties(compare PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+                      UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 
 find_package(dnnl 3.13 CONFIG QUIET)
 if(dnnl_FOUND)
@@ -41,10 +46,10 @@ list(JOIN peers ", " peers)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" flags)
 set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
-set_property(SOURCE compile_time.cpp table.cpp PROPERTY COMPILE_DEFINITIONS
-             "TENSOROPS_BENCH_COMPILER=\"${CMAKE_CXX_COMPILER}\""
-             "TENSOROPS_BENCH_COMPILER_NAME=\"${compiler}\""
-             "TENSOROPS_BENCH_FLAGS=\"${flags}\""
-             "TENSOROPS_BENCH_PEERS=\"${peers}\""
-             "TENSOROPS_BENCH_SOURCES=\"${CMAKE_CURRENT_SOURCE_DIR}\""
-             "TENSOROPS_BENCH_EIGEN_INCLUDE=\"${eigen_include}\"")
+target_compile_definitions(compare PRIVATE
+                           "TENSOROPS_BENCH_COMPILER=\"${CMAKE_CXX_COMPILER}\""
+                           "TENSOROPS_BENCH_COMPILER_NAME=\"${compiler}\""
+                           "TENSOROPS_BENCH_FLAGS=\"${flags}\""
+                           "TENSOROPS_BENCH_PEERS=\"${peers}\""
+                           "TENSOROPS_BENCH_SOURCES=\"${CMAKE_CURRENT_SOURCE_DIR}\""
+                           "TENSOROPS_BENCH_EIGEN_INCLUDE=\"${eigen_include}\"")

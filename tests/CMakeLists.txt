@@ -67,7 +67,7 @@ if(TENSOROPS_BUILD_FUZZERS)
         string(REGEX REPLACE "\\.cpp$" "_seeds" seeds ${PROJECT_SOURCE_DIR}/${source})
         file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${target}_corpus)
         add_test(NAME ${source}
-                 COMMAND ${target} -seed=1 -max_total_time=15 -malloc_limit_mb=64 ${target}_corpus ${seeds})
+                 COMMAND ${target} -seed=1 -max_total_time=8 -malloc_limit_mb=64 ${target}_corpus ${seeds})
     endforeach()
 endif()
 

@@ -100,11 +100,22 @@ need_python_linters() {
     "$root/build/linters/bin/pip" install -q --disable-pip-version-check 'ruff~=0.17.8' 'mypy~=2.5' numpy
 }
 
+# From version 22, clang-tidy leaves out the system's headers, which halves its time.
+need_linters() {
+    need_packages clang-format-19 clang-tidy-22 jq
+    need_python_linters
+}
+
 # Builds tensorops-onnx. Its tests make their models, and find the right answers, with ONNX's Python packages.
 need_importer() {
-    need_toolchain libonnx-dev libprotobuf-dev python3 python3-venv
+    need_toolchain libonnx-dev libprotobuf-dev
     build onnx
+    need_onnx_packages
+}
+
+need_onnx_packages() {
     "$root/build/onnx-python/bin/python" -c 'import onnx, onnxruntime' 2>/dev/null && return
+    need_packages python3 python3-venv
     say "Installing ONNX and ONNX Runtime with pip into build/onnx-python"
     python3 -m venv "$root/build/onnx-python"
     "$root/build/onnx-python/bin/pip" install -q --disable-pip-version-check 'onnx~=1.24.0' 'onnxruntime~=1.32.0'

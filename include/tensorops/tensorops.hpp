@@ -9,8 +9,6 @@
 #pragma nv_diag_suppress 1675
 #endif
 
-#include <tensorops/core/config.hpp>
-
 TENSOROPS_BEGIN_IEEE
 #include <tensorops/core/print.hpp>
 #include <tensorops/execute/plan.hpp>

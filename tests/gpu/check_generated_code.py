@@ -1,4 +1,4 @@
-"""Checks the machine code of generated_code.cpp, given as AMD assembly (.s) or as an NVIDIA binary (.cubin)."""
+"""Checks the machine code of generated_code.cpp or every_op.cpp, as AMD assembly (.s) or an NVIDIA binary (.cubin)."""
 
 import re
 import subprocess
@@ -16,6 +16,11 @@ HEADLINES = {
     "block scope": "block_softmax",
     "wave scope and fragment": "wave_softmax",
 }
+
+# The interpreter names every op that has code of its own, or its tests would fail.
+OP_LISTS = [Path(__file__).parents[1] / "property" / name for name in ("scalar_ops.hpp", "stage_interpreter.hpp")]
+# Ops that are aliases, and the types that they stand for.
+TYPE_OF = {"argmax": "arg_extreme", "argmin": "arg_extreme"}
 
 
 @dataclass
@@ -61,14 +66,7 @@ def faults_in(kernels: list[str], dialect: Dialect) -> list[str]:
     return [fault for fault, absent in holds.items() if not absent]
 
 
-def main(path: Path) -> int:
-    if path.suffix == ".cubin":
-        dialect, text = NVIDIA, subprocess.check_output(["nvdisasm", "--print-code", path], text=True)
-    else:
-        dialect, text = AMD, path.read_text()
-    _, *parts = re.split(dialect.start, text, flags=re.MULTILINE)
-    code_of = dict(zip(parts[::2], parts[1::2], strict=True))
-
+def check_headlines(code_of: dict[str, str], dialect: Dialect) -> bool:
     expected: dict[str, list[str]] = {
         "planted_scratch": ["scratch memory", "narrow loads or stores"],
         "planted_nothing": ["no stores", "narrow loads or stores"],
@@ -80,7 +78,29 @@ def main(path: Path) -> int:
         right = faults == expected.get(title, [])
         print(f"{'ok' if right else 'FAILED':6} {title}: {len(kernels)} kernel(s)", *faults, sep="; ")
         passed &= right
-    return 0 if passed else 1
+    return passed
+
+
+def check_every_op(code_of: dict[str, str], dialect: Dialect) -> bool:
+    """A kernel's mangled name holds the types of its stage's ops, but for conversions, which are the executor's."""
+    ops = {op for path in OP_LISTS for op in re.findall(r"\bop::(\w+)", path.read_text())} - {"convert"}
+    missing = []
+    for op in sorted(ops):
+        mark = TYPE_OF.get(op, f"{len(op)}{op}E")
+        faults = faults_in([code for name, code in code_of.items() if mark in name], dialect)
+        missing += [f"{op}: {fault}" for fault in faults if fault in ("no kernel", "no stores")]
+    print(*missing, f"{len(ops) - len(missing)} of {len(ops)} ops are in kernels that all have stores", sep="\n")
+    return bool(ops) and not missing
+
+
+def main(path: Path) -> int:
+    if path.suffix == ".cubin":
+        dialect, text = NVIDIA, subprocess.check_output(["nvdisasm", "--print-code", path], text=True)
+    else:
+        dialect, text = AMD, path.read_text()
+    _, *parts = re.split(dialect.start, text, flags=re.MULTILINE)
+    check = check_every_op if path.name.startswith("every_op") else check_headlines
+    return 0 if check(dict(zip(parts[::2], parts[1::2], strict=True)), dialect) else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # The tests that only GPU builds have. tests/CMakeLists.txt includes this with `sources` set to the test files.
-option(TENSOROPS_CHECK_GENERATED_CODE "Test the machine code of the headline kernels" OFF)
+option(TENSOROPS_CHECK_GENERATED_CODE "Test the machine code of the headline kernels and of every op" OFF)
 
 if(NOT TENSOROPS_GPU STREQUAL "emulator")
     foreach(source IN LISTS sources)
@@ -28,27 +28,37 @@ else()
     endforeach()
 endif()
 
-# Compiles generated_code.cpp to `output` with the command that follows, and adds the test that reads it.
-function(tensorops_check_generated_code output)
-    set(source ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generated_code.cpp)
-    add_custom_command(OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d
-                       COMMAND ${ARGN} -std=c++20 -O3 -I${PROJECT_SOURCE_DIR}/include ${source}
-                               -o ${CMAKE_CURRENT_BINARY_DIR}/${output} -MD -MF ${output}.d)
-    string(MAKE_C_IDENTIFIER generated_${output} target)
-    add_custom_target(${target} ALL DEPENDS ${output})
-    add_test(NAME tests/gpu/generated_code.cpp:${output}
-             COMMAND Python3::Interpreter ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_generated_code.py ${output})
-endfunction()
-
-if(TENSOROPS_CHECK_GENERATED_CODE AND tests/gpu/generated_code.cpp MATCHES "${TENSOROPS_TEST_FILTER}")
-    find_package(Python3 3.10 REQUIRED)
+# Compiles `name`.cpp to machine code for each architecture, and adds the tests that read it.
+function(tensorops_check_generated_code name level)
+    set(source tests/gpu/${name}.cpp)
+    if(NOT source MATCHES "${TENSOROPS_TEST_FILTER}")
+        return()
+    endif()
     foreach(architecture IN LISTS TENSOROPS_GPU_ARCHITECTURES)
         if(TENSOROPS_GPU STREQUAL "hip")
-            tensorops_check_generated_code(${architecture}.s ${CMAKE_CXX_COMPILER} ${hip_flags}
-                                           --offload-arch=${architecture} --cuda-device-only -S)
+            set(output ${name}.${architecture}.s)
+            set(compile ${CMAKE_CXX_COMPILER} ${hip_flags} --offload-arch=${architecture} --cuda-device-only -S)
         else()
-            tensorops_check_generated_code(sm_${architecture}.cubin ${CMAKE_CUDA_COMPILER} -x cu
-                                           --expt-relaxed-constexpr -arch=sm_${architecture} -cubin)
+            set(output ${name}.sm_${architecture}.cubin)
+            set(compile ${CMAKE_CUDA_COMPILER} -x cu --expt-relaxed-constexpr -arch=sm_${architecture} -cubin)
         endif()
+        add_custom_command(OUTPUT ${output} DEPENDS ${PROJECT_SOURCE_DIR}/${source} DEPFILE ${output}.d
+                           COMMAND ${compile} -std=c++20 ${level} -I${PROJECT_SOURCE_DIR}/include
+                                   ${PROJECT_SOURCE_DIR}/${source} -o ${CMAKE_CURRENT_BINARY_DIR}/${output}
+                                   -MD -MF ${output}.d)
+        string(MAKE_C_IDENTIFIER ${output} target)
+        add_custom_target(${target} ALL DEPENDS ${output})
+        add_test(NAME ${source}:${architecture}
+                 COMMAND Python3::Interpreter ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_generated_code.py ${output})
     endforeach()
+endfunction()
+
+if(TENSOROPS_CHECK_GENERATED_CODE)
+    find_package(Python3 3.10 REQUIRED)
+    tensorops_check_generated_code(generated_code -O3)
+    tensorops_check_generated_code(every_op -O1)
+elseif(TENSOROPS_GPU STREQUAL "emulator")
+    # For clang-tidy.
+    add_library(tests_gpu_every_op OBJECT EXCLUDE_FROM_ALL gpu/every_op.cpp)
+    target_link_libraries(tests_gpu_every_op PRIVATE tensorops_development)
 endif()

@@ -45,8 +45,8 @@ struct argument_rule {
 
 /// Follows each index input back through movements and conversions, which keep its values.
 inline std::vector<argument_rule> find_argument_rules(const graph_view& g, const std::int64_t* facts) {
-    const list<std::int64_t> values = evaluate_all(g.cells, facts);
-    const auto number = [&](symbol s) { return is_constant(s) ? s : values[cell_of(s)]; };
+    const list<std::int64_t> values = evaluate_all(g.expressions, facts);
+    const auto number = [&](symbol s) { return is_constant(s) ? s : values[index_of(s)]; };
     std::vector<argument_rule> found;
     for (const node& user : g.nodes) {
         for (index_rule rule : g.index_rules[user.rules]) {

@@ -31,7 +31,7 @@
 // TENSOROPS_BIT gives 1 for a macro that is defined as 1, and otherwise 0.
 #define TENSOROPS_SECOND(first, second, ...) second
 #define TENSOROPS_COMMA_IF_1 ,
-#define TENSOROPS_BIT_AFTER(comma) TENSOROPS_SECOND(comma 1, 0, )
+#define TENSOROPS_BIT_AFTER(comma) TENSOROPS_SECOND(comma 1, 0, ) // NOLINT(bugprone-macro-parentheses)
 #define TENSOROPS_BIT_OF(expanded) TENSOROPS_BIT_AFTER(TENSOROPS_COMMA_IF_##expanded)
 #define TENSOROPS_BIT(macro) TENSOROPS_BIT_OF(macro)
 #define TENSOROPS_PASTE(a, b, c, d, e, f) a##b##c##d##e##f
