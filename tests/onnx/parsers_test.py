@@ -127,6 +127,15 @@ NEAREST = {
 }
 
 
+def flat_rows() -> Described:
+    """Equal elements whose sum is rounded. ONNX Runtime gives noise for them."""
+    body = """y_standard = MeanVarianceNormalization<axes = [2]>(x)
+        y_batch, mean, variance = BatchNormalization<training_mode = 1>(x, one, zero, zero, one)"""
+    stored = {"one": np.ones(1, np.float32), "zero": np.zeros(1, np.float32)}
+    x = np.full((1, 1, 768), 1234.56, np.float32)
+    return "flat_rows", make_model(17, "float[1, 1, 768] x", body, stored), [Sample({"x": x}, [0 * x, 0 * x])], []
+
+
 def unknown_dims() -> Described:
     x = noise(2, 5, 3, 1, 4, 2)
     model = make_model(17, "float[None, None, a, a, unk, unk] x", "y = Relu(x)")
@@ -163,7 +172,7 @@ class Parsers(unittest.TestCase):
         cls.cases = {}
         onnxruntime.set_default_logger_severity(3)
         described = [*by_oracle(), embedding_bags(), old_reshape(), bounded_dims(), many_awkward_weights()]
-        described += [opset_6(), unknown_dims(), *(nearest_resizes(*each) for each in NEAREST.items())]
+        described += [opset_6(), flat_rows(), unknown_dims(), *(nearest_resizes(*each) for each in NEAREST.items())]
         for name, model, samples, options in described:
             onnx.save(model, work / f"{name}.onnx")
             cls.cases[name] = Case(name, work / f"{name}.onnx", samples, work / name, options, rtol=1e-4, atol=1e-5)

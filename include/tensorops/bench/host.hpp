@@ -38,11 +38,11 @@ public:
         : threads_(backend<host>::resolve(executor).threads),
           part_(larger<std::int64_t>(bytes / threads_ / 1024, 1) * 256), words_(uninitialized{}, {threads_ * part_}) {
         // Untouched pages would all be one page of zeros.
-        pass(1, [](std::uint32_t* words, std::int64_t count) { std::fill_n(words, count, 0x01010101U); });
+        traverse(1, [](std::uint32_t* words, std::int64_t count) { std::fill_n(words, count, 0x01010101U); });
     }
 
     double bytes() const { return 4 * static_cast<double>(words_.size()); }
-    void pass(std::int64_t repeats, void (*stream)(std::uint32_t*, std::int64_t)) {
+    void traverse(std::int64_t repeats, void (*stream)(std::uint32_t*, std::int64_t)) {
         share_out(threads_, threads_, [&](int /*share*/, std::int64_t thread, std::int64_t /*last*/) {
             for (std::int64_t i = 0; i < repeats; ++i) stream(words_.data() + thread * part_, part_);
         });
@@ -80,7 +80,8 @@ struct meter<host> {
         streamed_memory buffer(executor, bytes);
         double best = 0;
         for (const auto stream : {&read_streams<0>, &read_streams<0, 1, 2, 3>, &copy_half})
-            best = larger(best, best_rate(executor, buffer.bytes(), [&](std::int64_t n) { buffer.pass(n, stream); }));
+            best =
+                larger(best, best_rate(executor, buffer.bytes(), [&](std::int64_t n) { buffer.traverse(n, stream); }));
         return best;
     }
 
@@ -100,7 +101,7 @@ struct meter<host> {
     class evictor {
     public:
         explicit evictor(host executor) : buffer_(executor, uncached_bytes()) {}
-        void operator()() { buffer_.pass(1, &read_streams<0, 1, 2, 3>); }
+        void operator()() { buffer_.traverse(1, &read_streams<0, 1, 2, 3>); }
 
     private:
         streamed_memory buffer_;

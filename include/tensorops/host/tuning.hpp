@@ -60,6 +60,20 @@ inline constexpr std::int64_t streamed_piece = reference.l1 / 64;
 /// Short rows are streamed from a buffer of this size.
 inline constexpr std::int64_t stream_buffer_bytes = reference.l1 / 4;
 
+// Loop bodies, by their instructions. These stand for registers and for the size of code, not for a cache.
+
+/// How many vectors a body takes at once: short ones are unrolled, for independent dependency chains and fewer
+/// branches.
+constexpr int unrolled_vectors(int instructions) { return instructions > 48 ? 1 : instructions > 16 ? 2 : 4; }
+/// Up to here, calling a body would be much of the work on a small tile, so it is inlined.
+inline constexpr int inlined_body = 10;
+/// Up to here, it is copied for each register of a small product.
+inline constexpr int body_in_registers = 12;
+/// Past here, it is compiled once, for whole and partial vectors alike.
+inline constexpr int huge_body = 128;
+/// A value is spilled if recomputing it costs more: two loads, as in a sum of two tensors, but not one load and one op.
+inline constexpr int recomputed_cost = 3;
+
 // Tiles
 
 /// A tile that stages operands has up to this many elements, whose buffers take up to so many bytes.
@@ -71,6 +85,8 @@ inline constexpr int max_tile_rows = 128;
 inline constexpr std::int64_t op_tile_elements = reference.l1 / 16;
 /// The most lines that a scan advances side by side.
 inline constexpr std::int64_t scanned_lines = op_tile_elements / 4;
+/// Fewer rows are reduced together where each has more than so many bytes of totals in a lane.
+constexpr int reduced_rows(std::int64_t lane_bytes) { return lane_bytes <= 20 ? max_tile_rows : 16; }
 /// The repeated copies of what many short rows share, and how many rows it takes to pay for them.
 inline constexpr std::int64_t repeated_bytes = reference.l1 / 2;
 inline constexpr std::int64_t rows_worth_lengthening = 128;
@@ -121,6 +137,8 @@ inline constexpr std::size_t followed_row_bytes = 2048;
 
 /// A larger result is not in a near cache already, so its lines are fetched while their sums are made.
 constexpr std::int64_t prefetched_result_bytes(std::int64_t l2) { return l2 / 2; }
+/// The next rows of `a` are prefetched where a block is deeper than this.
+inline constexpr std::int64_t prefetched_depth = 64;
 /// Static extents up to this are multiplied in registers, with no packing.
 inline constexpr std::int64_t small_product_extent = 32;
 

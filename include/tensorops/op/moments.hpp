@@ -45,7 +45,7 @@ struct centred_square : cheap_op<centred_square, 2> {
 };
 
 /// A mean that is only summed is a few units in the last place from the elements of a flat row, and dividing by the
-/// row's deviation would magnify that to anything up to 1. So the pass that finds the variance corrects it too: the
+/// row's deviation would magnify that to anything up to 1. So the phase that finds the variance corrects it too: the
 /// mean is `rough + correction`.
 template <a_value V>
 struct moments {

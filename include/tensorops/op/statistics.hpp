@@ -1,4 +1,4 @@
-// Reductions that take two passes, the first to find a point to measure from.
+// Reductions that take two phases, the first to find a point to measure from.
 #pragma once
 
 #include <tensorops/op/arithmetic.hpp>

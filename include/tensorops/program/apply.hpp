@@ -1,7 +1,6 @@
 // Adds an op to the trace: runs its shape rule, and records what its kind defines.
 #pragma once
 
-#include <tensorops/program/source.hpp>
 #include <tensorops/program/value.hpp>
 
 namespace tensorops {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tensorops/program/builtin.hpp>
+#include <tensorops/program/source.hpp>
 #include <tensorops/program/type_key.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
@@ -12,9 +13,6 @@ inline constexpr int max_inputs = 1024;
 // Handles. As unscoped enums they index a list at no cost in constant evaluation, and nothing else converts to one.
 enum node_id : int { no_node = -1 };
 enum box_id : int { scalar_box = 0 };
-
-/// The input of a route that gives a number.
-inline constexpr int no_input = -1;
 
 /// A node's input, and the type that it is converted to on the way.
 struct edge {

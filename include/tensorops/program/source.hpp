@@ -6,9 +6,12 @@
 namespace tensorops {
 
 namespace detail::inline TENSOROPS_ABI {
+/// The input of an alternative that gives a number, or a fill.
+inline constexpr int no_input = -1;
+
 struct alternative {
     extent when;
-    int input = -1; // negative for `number` or `fill`
+    int input = no_input;
     position from;
     extent number;
     double fill = 0;

@@ -8,7 +8,7 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 /// Gives each workspace buffer a slot and an offset, and returns the total size in bytes.
 constexpr symbol assign_workspace(algebra& symbols, const graph_view& g, list<buffer>& buffers) {
     struct slot {
-        symbol lines = 0; // of 64 bytes
+        symbol cache_lines = 0;
         int last_reader = 0;
         symbol offset = 0;
     };
@@ -24,17 +24,17 @@ constexpr symbol assign_workspace(algebra& symbols, const graph_view& g, list<bu
     for (const int i : order) {
         buffer& b = buffers[i];
         const symbol bytes = symbols.multiply(symbols.size(g.boxes[g.nodes[b.node].extents]), size_of(b.type));
-        const symbol lines = symbols.divide(symbols.add(bytes, 63), 64);
+        const symbol cache_lines = symbols.divide(symbols.add(bytes, 63), 64);
         b.index = -1;
         for (int k = 0; k < slots.size; ++k)
-            if (slots[k].last_reader > b.writer && (b.index < 0 || slots[k].lines == lines)) b.index = k;
+            if (slots[k].last_reader > b.writer && (b.index < 0 || slots[k].cache_lines == cache_lines)) b.index = k;
         if (b.index < 0) b.index = slots.add({});
-        slots[b.index] = {symbols.maximum(slots[b.index].lines, lines), smaller(b.last_reader, b.writer)};
+        slots[b.index] = {symbols.maximum(slots[b.index].cache_lines, cache_lines), smaller(b.last_reader, b.writer)};
     }
     symbol total = 0;
     for (slot& s : slots) {
         s.offset = total;
-        total = symbols.add(total, symbols.multiply(s.lines, 64));
+        total = symbols.add(total, symbols.multiply(s.cache_lines, 64));
     }
     for (const int i : order) buffers[i].offset = slots[buffers[i].index].offset;
     return total;

@@ -66,7 +66,7 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
     }
 
     /// Loads every operand but number `Given`.
-    template <int Given = -1, class Point>
+    template <int Given = no_operand, class Point>
     TENSOROPS_DEVICE void fetch([[maybe_unused]] const Context& c, [[maybe_unused]] const Point* points,
                                 [[maybe_unused]] int first = 0) {
         [[maybe_unused]] const int in_order[] = {0, (fetch_one < Load, Load != Given > (c, points, first), 0)...};

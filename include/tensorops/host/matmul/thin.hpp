@@ -99,7 +99,7 @@ void multiply_by_dots(const matrix_product<A, B>& p, std::int64_t block_depth, T
     }
 }
 
-/// How many rows of the matrix are scaled and added in one pass over the sums.
+/// How many rows of the matrix are scaled and added in one trip over the sums.
 inline constexpr std::int64_t scaled_rows = 8;
 
 /// One row times a matrix whose rows are contiguous: the result is a sum of scaled rows. Each block of the depth is

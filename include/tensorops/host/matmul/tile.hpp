@@ -113,7 +113,7 @@ template <class T>
 TENSOROPS_INLINE void prefetch_around(const tile_grid<T>& g, std::int64_t row, std::int64_t panel) {
     constexpr std::int64_t size = sizeof(T);
     const std::int64_t column = panel * tile_columns<T>;
-    if (panel < tile_rows && g.across > 2 && g.depth > 64)
+    if (panel < tile_rows && g.across > 2 && g.depth > tuning::prefetched_depth)
         for (std::int64_t k = 0; k < g.depth; k += tuning::cache_line / size)
             prefetch(g.a, ((row + tile_rows + panel) * g.a_pitch + k) * size);
     for (std::int64_t byte = 0; byte < tile_columns<T> * size; byte += tuning::cache_line) {

@@ -69,7 +69,7 @@ private:
         }
     }
 
-    /// The columns from `c` on, in as few passes as possible: a last one that would be short overlaps the one before.
+    /// The columns from `c` on, in as few trips as possible: a last one that would be short overlaps the one before.
     template <int Width, class Members>
     TENSOROPS_INLINE void cover(T* out, std::int64_t c, const Members& members, std::int64_t first,
                                 std::int64_t last) const {

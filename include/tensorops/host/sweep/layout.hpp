@@ -41,8 +41,8 @@ struct host_layout {
     static constexpr int column = reduces_rows ? Stage::rank - 1 : loops.kept - 1;
     static constexpr int row = reduces_rows ? loops.kept - 1 : reduces_columns ? Stage::rank - 1 : loops.kept - 2;
 
-    // Two loads, as in a sum of two tensors, are worth keeping. One load and one op are not.
-    using swept = detail::swept<Stage, sweep_policy{3, column, row}>;
+    using swept =
+        detail::swept<Stage, sweep_policy{.keep_above = tuning::recomputed_cost, .column = column, .row = row}>;
 
     static constexpr int element_sweeps = [] {
         int count = 0;

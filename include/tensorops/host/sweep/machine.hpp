@@ -22,9 +22,8 @@ struct sweep_machine {
     static constexpr int column = data.over_elements ? layout::column : Stage::loops.kept - 1;
     static constexpr int row = data.over_elements ? layout::row : no_loop;
 
-    static constexpr int body_size = code::order.count[2];
-    /// Whether calling it would be much of the work, on a small tile.
-    static constexpr bool is_short = body_size <= 10 && !layout::is_costly;
+    static constexpr int body_size = code::order.count[each_column];
+    static constexpr bool is_short = body_size <= tuning::inlined_body && !layout::is_costly;
 
     static constexpr bool can_stream =
         data.over_elements && data.phase == 0 && !Stage::loops.has_kernel_op() && layout::can_stream;
@@ -53,10 +52,8 @@ struct sweep_machine {
     static constexpr bool accumulates = data.over_elements && data.phase != 0;
     static constexpr bool folds = accumulates && layout::reduces_rows;
 
-    /// Short bodies are unrolled, for independent dependency chains and fewer branches.
-    static constexpr int width = !data.over_elements || body_size > 48 ? 1 : body_size > 16 ? 2 : 4;
-    /// A huge one is compiled once, for whole and partial vectors alike.
-    static constexpr bool is_huge = body_size > 128 || !data.over_elements;
+    static constexpr int width = data.over_elements ? tuning::unrolled_vectors(body_size) : 1;
+    static constexpr bool is_huge = body_size > tuning::huge_body || !data.over_elements;
 
     template <int R>
     using reducer_at = reducer_of<swept, R, simd<float>>;

@@ -37,7 +37,7 @@ class reduction_nest {
     }(std::make_integer_sequence<int, reductions>{});
     /// A block's totals are on the stack, so wide accumulators make for narrow blocks.
     static constexpr int max_groups =
-        smaller(by_rows ? (lane_bytes <= 20 ? tuning::max_tile_rows : 16)
+        smaller(by_rows ? tuning::reduced_rows(lane_bytes)
                         : larger(static_cast<int>(tuning::totals_bytes / lane_bytes) / 64 * 64, 64),
                 layout::capacity);
     /// Kept values up to this size are on the stack.

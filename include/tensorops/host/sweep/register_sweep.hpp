@@ -14,7 +14,7 @@ class register_sweep {
 public:
     /// Every operand must be readable in place. The sweep is copied for each register, so it must be short too.
     static constexpr bool applies = [] {
-        bool suits = Stage::rank >= 2 && code::order.count[2] <= 12;
+        bool suits = Stage::rank >= 2 && code::order.count[each_column] <= tuning::body_in_registers;
         for (const operand_data& operand : Stage::operands::all())
             suits = suits &&
                     (operand.is == operand_data::tag::produced || reach_of(operand, column_loop) <= reach_by::direct);
