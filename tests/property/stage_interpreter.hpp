@@ -16,6 +16,7 @@ namespace property {
 class stage_interpreter {
     static constexpr int capacity = 512;
     using enum detail::operation_code;
+    using enum detail::loop_level;
 
 public:
     /// The bytes that a port may touch, and its first element.
@@ -213,7 +214,7 @@ private:
 
     void run_sweep(const detail::sweep_data& sweep, const index& position) {
         registers_.resize(std::max<std::size_t>(registers_.size(), sweep.registers));
-        for (const loop_level level : {once_a_tile, once_a_row, each_column}) {
+        for (const auto level : {once_a_tile, once_a_row, each_column}) {
             // Hoisted work runs at the start of a tile, so it must not depend on where in the tile it is.
             index at = position;
             if (level != each_column) at[sweep.over_elements ? column_ : loops_.kept - 1] = 0;
