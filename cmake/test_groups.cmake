@@ -1,11 +1,15 @@
 # Compiles several test files as one, each in a namespace of its own. The library's headers then are parsed once, which
 # takes longer than most files' own cases, and stages that files have in common are compiled once.
-set(TENSOROPS_TESTS_PER_GROUP 8 CACHE STRING "How many test files of one directory may be compiled as one")
+set(TENSOROPS_TESTS_PER_GROUP 8 CACHE STRING
+    "How many test files of one directory may be compiled as one. 0 takes all, of every directory")
 
 # Sets `result` to whether a file could mean something else in a namespace, or change the files after it.
 function(tensorops_must_stand_alone result source)
-    file(STRINGS ${PROJECT_SOURCE_DIR}/${source} hazards
-         REGEX "^#(if|define|pragma)|operator new|^template <>|^namespace (tensorops|test|doctest|std)[ :]|<<<")
+    set(pattern "^#(define|pragma)|operator new|^template <>|^namespace (tensorops|test|doctest|std)[ :]")
+    if(TENSOROPS_GPU STREQUAL "emulator")
+        string(APPEND pattern "|<<<") # which is rewritten, in a copy
+    endif()
+    file(STRINGS ${PROJECT_SOURCE_DIR}/${source} hazards REGEX "${pattern}")
     string(COMPARE NOTEQUAL "${hazards}" "" found)
     set(${result} ${found} PARENT_SCOPE)
 endfunction()
@@ -40,6 +44,9 @@ function(tensorops_group_tests result)
             cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE group)
             list(APPEND groups ${group})
             set(${group}_sources ${source})
+        elseif(TENSOROPS_TESTS_PER_GROUP EQUAL 0)
+            list(APPEND groups tests/all)
+            list(APPEND tests/all_sources ${source})
         else()
             cmake_path(GET source PARENT_PATH directory)
             list(APPEND directories ${directory})

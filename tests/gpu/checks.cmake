@@ -14,7 +14,7 @@ else()
     # With a barrier missing from the library's kernels, the suite must find wrong results.
     foreach(source tests/op/normalize_test.cpp tests/gpu/kernels_test.cpp)
         if(source IN_LIST sources)
-            add_test(NAME ${source}:missing_barrier COMMAND ${command_of_${source}})
+            add_test(NAME ${source}:missing_barrier COMMAND ${command_of_${source}} --abort-after=1)
             set_tests_properties(${source}:missing_barrier PROPERTIES ENVIRONMENT TENSOROPS_EMULATOR_DROP_BARRIER=1
                                  PASS_REGULAR_EXPRESSION "ERROR: CHECK")
         endif()

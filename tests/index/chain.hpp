@@ -89,7 +89,7 @@ private:
 
     /// `back` turns a position in `result` into one in the tensor before it.
     template <class Back>
-    void move(const to::value& result, const index& now, Back back) {
+    void move(const to::value& result, const index& now, const Back& back) {
         x_ = result;
         extents = now;
         origin_of = [back, before = origin_of](index at) {

@@ -1,10 +1,23 @@
-// clang-tidy reads this before each file. It outranks the library's `launch`, so that `run` and `run_into` instantiate
-// no stages, which would take most of the time. Prepared calls still do, so the executors are read through those.
+// clang-tidy reads this before each file but the examples. It outranks the library's `with_launcher`, so that calls
+// instantiate no stages, which would take most of the time. The executors' templates are read through the examples.
 #pragma once
 
-namespace tensorops::detail {
+#include <tensorops/core/config.hpp>
 
-template <class Program, class Executor, class Call>
-void launch(const Executor& /*executor*/, Call&& /*call*/) {}
+namespace tensorops::detail::inline TENSOROPS_ABI {
 
-} // namespace tensorops::detail
+template <class Traced>
+struct call;
+
+struct any_result {
+    template <class T>
+    operator T() const;
+};
+
+template <class Executor, class Program, class F>
+    requires true
+any_result with_launcher(const call<typename Program::traced>& /*c*/, F /*f*/) {
+    return {};
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI
