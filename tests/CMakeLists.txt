@@ -12,7 +12,7 @@ target_include_directories(tensorops_test_main SYSTEM PUBLIC ${CMAKE_CURRENT_BIN
 target_compile_definitions(tensorops_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                            $<$<BOOL:${TENSOROPS_GPU}>:TENSOROPS_TEST_ON_GPU>)
 # The runner's own code is not under test. hipcc would take it for HIP, and Debian's crashes on it.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-xc++")
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-xc++;-fno-sanitize=all")
 
 include(${PROJECT_SOURCE_DIR}/cmake/test_groups.cmake)
 tensorops_find_sources(sources tests/*_test.cpp)

@@ -1,7 +1,11 @@
-"""Checks that the library's includes point one way: to the same part, or to one on a lower level."""
+"""Checks that the library's includes point one way: to the same part, or to one on a lower level.
+
+A header that opens the ABI namespace must also reach core/abi.hpp, or it would open one with the name of the macro.
+"""
 
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
 LIBRARY = Path(__file__).resolve().parents[1] / "include" / "tensorops"
@@ -28,16 +32,29 @@ def may_include(header: str, included: str) -> bool:
     return own[0] not in LEVELS or own[1] == other[1] or is_below(other[1], own[1], LEVELS[own[0]])
 
 
+def includes_of(header: str) -> list[tuple[str, str]]:
+    """Each as a quoted path, or as one of the library's."""
+    return re.findall(r'^\s*#\s*include\s*(?:(".*")|<tensorops/(.*)>)', (LIBRARY / header).read_text(), re.M)
+
+
+@cache
+def names_abi(header: str) -> bool:
+    return header == "core/abi.hpp" or any(names_abi(included) for _, included in includes_of(header) if included)
+
+
 def main() -> int:
     includes = failures = 0
     for path in sorted(LIBRARY.rglob("*.hpp")):
         header = path.relative_to(LIBRARY).as_posix()
-        for quoted, included in re.findall(r'^\s*#\s*include\s*(?:(".*")|<tensorops/(.*)>)', path.read_text(), re.M):
+        for quoted, included in includes_of(header):
             includes += 1
             if quoted or not may_include(header, included):
                 failures += 1
                 print(f"{header} may not include {quoted or included}")
-    print(f"{includes - failures} of {includes} includes point down")
+        if "TENSOROPS_ABI" in path.read_text() and not names_abi(header):
+            failures += 1
+            print(f"{header} must include core/config.hpp")
+    print(f"{failures} faults in {includes} includes")
     return 1 if failures or includes == 0 else 0
 
 

@@ -95,7 +95,7 @@ def check_every_op(code_of: dict[str, str], dialect: Dialect) -> bool:
 
 def main(path: Path) -> int:
     if path.suffix == ".cubin":
-        dialect, text = NVIDIA, subprocess.check_output(["nvdisasm", "--print-code", path], text=True)
+        dialect, text = NVIDIA, subprocess.check_output(["nvdisasm", "--print-code", "--no-dataflow", path], text=True)
     else:
         dialect, text = AMD, path.read_text()
     _, *parts = re.split(dialect.start, text, flags=re.MULTILINE)

@@ -6,8 +6,9 @@ namespace to = tensorops;
 using std::int64_t;
 using to::value;
 
+/// Small and odd, so that each kernel has one short variant.
 template <class T>
-using matrix = to::view<const T, 8, 64>;
+using matrix = to::view<const T, 3, 3>;
 
 constexpr auto rounding = [](value a, value b) {
     return abs(a) + sign(a) + relu(-a) + round(a) + floor(a) + ceil(a) + trunc(a) + fma(a, b, a - b) * min(a, b) +
@@ -32,7 +33,8 @@ constexpr auto reducing = [](value x) {
            argmax(x, 1) + argmin(x, 1) + reduce_any(x > 0, {1}) + reduce_all(x > 0, {1});
 };
 constexpr auto moving = [](value x, value i) {
-    const value turned = pad(reshape(transpose(x), {8, 64}), {0, 1, 0, 1}, {.mode = to::pad_mode::reflect});
+    const value turned =
+        pad(reshape(reshape(transpose(x), {9}), {3, 3}), {0, 1, 0, 1}, {.mode = to::pad_mode::reflect});
     return to::concat({turned, gather_elements(x, i, 1), trilu(x, 0), reverse(x, 1) + iota(x, 1)}, 1);
 };
 constexpr auto with_kernel_ops = [](value x, value i) {

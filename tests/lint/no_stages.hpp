@@ -1,23 +1,23 @@
-// clang-tidy reads this before each file but the examples. It outranks the library's `with_launcher`, so that calls
+// clang-tidy reads this before each file but the examples. It outranks the library's `launcher`, so that calls
 // instantiate no stages, which would take most of the time. The executors' templates are read through the examples.
 #pragma once
 
 #include <tensorops/core/config.hpp>
 
+#include <cstdint>
+
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-template <class Traced>
-struct call;
+template <class Executor, class Program, class Scheduled>
+struct launcher;
 
-struct any_result {
-    template <class T>
-    operator T() const;
-};
-
-template <class Executor, class Program, class F>
+template <class Executor, class Program, class Scheduled>
     requires true
-any_result with_launcher(const call<typename Program::traced>& /*c*/, F /*f*/) {
-    return {};
-}
+struct launcher<Executor, Program, Scheduled> {
+    static constexpr int stages = 1;
+    static std::int64_t check_buffers(const auto& /*call*/) { return 0; }
+    static std::int64_t bytes_needed(const auto&... /*arguments*/) { return 0; }
+    static void run(const auto&... /*arguments*/) {}
+};
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI
