@@ -2,7 +2,7 @@
 // instantiate no stages, which would take most of the time. The executors' templates are read through the examples.
 #pragma once
 
-#include "../../include/tensorops/core/config.hpp" // some files are compiled without the library
+#include "../../include/tensorops/core/abi.hpp" // some files are compiled without the library
 
 #include <cstdint>
 
