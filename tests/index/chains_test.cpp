@@ -23,7 +23,7 @@ public:
         REQUIRE(s_.stages.size == 1);
         REQUIRE(stage_.needs() <= capacity);
         const numbers statements = evaluate(stage_.statements, made.facts, {});
-        for (const to::detail::reference& r : list_view<to::detail::reference>(stage_.results))
+        for (const tensorops::detail::reference& r : list_view<to::detail::reference>(stage_.results))
             values_.push_back(number(r, statements));
         const auto expressions = evaluate_all(g_.expressions, made.facts.data());
         for (const guard& each : g_.guards) REQUIRE_MESSAGE(expressions[index_of(each.holds)] != 0, each.format);
@@ -64,7 +64,7 @@ private:
         const std::size_t column = at.size() - 1;
         ramp_arithmetic<longest_run> along{{values_[column] - at[column]}};
         std::vector<ramp> found;
-        const auto get = [&](const to::detail::reference& r) {
+        const auto get = [&](const tensorops::detail::reference& r) {
             return r.is_statement ? found[r.value] : ramp(r.value);
         };
         for (const statement& l : statements_of(operand)) {
@@ -84,7 +84,7 @@ private:
         return origin_in(operand, get(operand.choice).value, wrapping_multiply_add(rest.step, steps, rest.value), at);
     }
 
-    static std::int64_t number(const to::detail::reference& r, const numbers& statements) {
+    static std::int64_t number(const tensorops::detail::reference& r, const numbers& statements) {
         return r.is_statement ? statements[r.value] : r.value;
     }
     static numbers evaluate(list_view<statement> statements, const numbers& given, const numbers& at) {
