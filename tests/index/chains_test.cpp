@@ -23,7 +23,7 @@ public:
         REQUIRE(s_.stages.size == 1);
         REQUIRE(stage_.needs() <= capacity);
         const numbers statements = evaluate(stage_.statements, made.facts, {});
-        for (const tensorops::detail::reference& r : list_view<to::detail::reference>(stage_.results))
+        for (const tensorops::detail::reference& r : list_view<tensorops::detail::reference>(stage_.results))
             values_.push_back(number(r, statements));
         const auto expressions = evaluate_all(g_.expressions, made.facts.data());
         for (const guard& each : g_.guards) REQUIRE_MESSAGE(expressions[index_of(each.holds)] != 0, each.format);
