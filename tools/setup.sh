@@ -44,7 +44,7 @@ need_emulator() {
 }
 
 need_hip() {
-    need_toolchain doctest-dev libbenchmark-dev lld-19 libamdhip64-dev rocm-device-libs librocprim-dev
+    need_toolchain doctest-dev libbenchmark-dev lld-19 clang-tools-19 libamdhip64-dev rocm-device-libs librocprim-dev
     need_clang
 }
 
