@@ -9,13 +9,13 @@ namespace detail::inline TENSOROPS_ABI {
 
 class graphviz_writer {
 public:
-    graphviz_writer(const graph_view& g, const schedule_view& s) : g_(g), s_(s), printed_(g, s, nullptr, nullptr) {
+    graphviz_writer(const graph_view& g, const schedule_view& s) : g_(g), s_(s), printed_(g, s) {
         write_nodes(-1, "  ");
-        for (int number = 0; number < s.stages.size; ++number) {
+        for (int number = 0; number < s.order.size; ++number) {
             append_number(text += "  subgraph cluster_", number);
             append_number(text += " {\n    label=\"stage ", number);
             text += "\";\n";
-            write_nodes(s.stages.size - 1 - number, "    ");
+            write_nodes(number, "    ");
             text += "  }\n";
         }
         text.append("  result [label=\"").append(builtin::returns::name()).append("\"];\n");
@@ -53,7 +53,7 @@ private:
     int source_of(int id, int stage) const {
         int writer = -1;
         for (const buffer& b : s_.buffers)
-            if (b.node == id) writer = larger(writer, b.writer);
+            if (b.node == id && b.writer != no_stage && b.is != place::program) writer = s_.stages[b.writer].number;
         int found = -1;
         for (int i = 0; i < printed_.lines.size; ++i) {
             const plan_printer::line line = printed_.lines[i];

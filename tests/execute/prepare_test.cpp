@@ -21,7 +21,8 @@ constexpr auto rows = [](value x) { return softmax(x); };
 
 } // namespace
 
-void* operator new(std::size_t bytes, std::align_val_t alignment, const std::nothrow_t& /*tag*/) noexcept {
+__attribute__((noinline)) void* operator new(std::size_t bytes, std::align_val_t alignment,
+                                             const std::nothrow_t& /*tag*/) noexcept {
     ++allocations;
     const auto unit = static_cast<std::size_t>(alignment);
     return std::aligned_alloc(unit, (bytes + unit) / unit * unit);
@@ -31,7 +32,9 @@ __attribute__((noinline)) void* operator new(std::size_t bytes) {
 }
 __attribute__((noinline)) void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { operator delete(memory); }
+__attribute__((noinline)) void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
+    operator delete(memory);
+}
 
 TEST_CASE("a prepared call reads its buffers anew, keeps its numbers, takes others, and never allocates") {
     for (const int threads : {1, 3}) {

@@ -25,16 +25,16 @@ TEST_CASE("a fused function reads and writes each element once") {
     CHECK(w.bytes_read == 120);
     CHECK(w.bytes_written == 120);
     CHECK(w.footprint == 240);
-    CHECK(w.flops == 5 * 30 + 2 * 3);
+    CHECK(w.flops == 5 * 30);
     CHECK(to::work_of(softmax, matrix({0, 10})).bytes() == 0);
 }
 
 TEST_CASE("an unfused function stores every op's result, for the same flops and values") {
     const to::work w = to::work_of(to::unfused(softmax), matrix({3, 10}));
-    CHECK(w.stages == 7);
-    CHECK(w.bytes_read == 5 * 120 + 7 * 12);
-    CHECK(w.bytes_written == 3 * 120 + 4 * 12);
-    CHECK(w.flops == 5 * 30 + 2 * 3);
+    CHECK(w.stages == 5);
+    CHECK(w.bytes_read == 5 * 120 + 2 * 12);
+    CHECK(w.bytes_written == 3 * 120 + 2 * 12);
+    CHECK(w.flops == 5 * 30);
 
     to::tensor<float, dyn, dyn> x({2, 2});
     x(0, 1) = std::log(3.0F);

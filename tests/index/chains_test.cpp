@@ -18,8 +18,8 @@ class sampler {
 public:
     explicit sampler(const chains::chain& made)
         : g_(view_of(made.graph, made.graph.boxes.boxes, made.graph.symbols.added, made.graph.symbols.buckets)),
-          scheduled_(g_, table<output, output{}>::all(), true), s_(scheduled_.result().as<viewed>()),
-          stage_(stage_lowering(g_, s_, 0).freeze<capacity>()) {
+          scheduled_(g_, table<output, output{}>::all(), {}), s_(scheduled_.result().as<viewed>()),
+          stage_(stage_lowering(g_, s_, s_.order[0]).freeze<capacity>()) {
         REQUIRE(s_.stages.size == 1);
         REQUIRE(stage_.needs() <= capacity);
         const numbers statements = evaluate(stage_.statements, made.facts, {});

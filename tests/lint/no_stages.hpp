@@ -8,16 +8,21 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-template <class Executor, class Program, class Scheduled>
+template <class Executor, class Program>
 struct launcher;
+struct call_memory;
 
-template <class Executor, class Program, class Scheduled>
+template <class Executor, class Program>
     requires true
-struct launcher<Executor, Program, Scheduled> {
-    static constexpr int stages = 1;
-    static std::int64_t check_buffers(const auto& /*call*/) { return 0; }
-    static std::int64_t bytes_needed(const auto&... /*arguments*/) { return 0; }
+struct launcher<Executor, Program> {
+    template <class Memory = call_memory>
+    static Memory check(const auto&... /*arguments*/) {
+        return {};
+    }
+    static std::int64_t measure(const auto&... /*arguments*/) { return 0; }
     static void run(const auto&... /*arguments*/) {}
+    static int stage_count(const auto& /*call*/) { return 1; }
+    static const char* describe(const auto&... /*arguments*/) { return ""; }
 };
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -5,23 +5,39 @@
 
 namespace {
 
-void interpret(const property::request& wanted, int trials, double budget, property::tally& counts) {
+property::mechanisms interpret(const property::request& wanted, int trials, double budget, property::tally& counts) {
     property::interpreter program(make_recipe(wanted), wanted.seed % 4 != 0);
     run_trials(wanted, trials, budget, std::ref(program), counts);
+    return program.reached;
 }
 
 } // namespace
 
 TEST_CASE("tracing, scheduling and lowering keep the meaning of 1,000 generated programs") {
     property::tally counts;
+    property::mechanisms reached;
     for (std::uint64_t seed = 0; seed < 1000 && counts.failure.empty(); ++seed)
-        interpret({.seed = seed}, 3, 90, counts);
+        reached += interpret({.seed = seed}, 3, 90, counts);
     CHECK(counts.failure == "");
     // The generator must keep reaching each outcome.
     CHECK(counts.right > 1600);
     CHECK(counts.right_in_place > 200);
     CHECK(counts.refused_overlaps > 40);
     CHECK(counts.refused_calls > 20);
+    CHECK(reached.hoists > 50);
+    CHECK(reached.general_detours > 5);
+}
+
+TEST_CASE("groups, hoisting and input programs keep the meaning of 600 programs of products, bags and reductions") {
+    property::tally counts;
+    property::mechanisms reached;
+    for (std::uint64_t seed = 0; seed < 600 && counts.failure.empty(); ++seed)
+        if (const property::request wanted = property::fusing_request(seed); try_recipe(wanted))
+            reached += interpret(wanted, 4, 200, counts);
+    CHECK(counts.failure == "");
+    CHECK(reached.groups > 200);
+    CHECK(reached.hoists > 20);
+    CHECK(reached.programs > 100);
 }
 
 TEST_CASE("every op agrees with the reference on every element type") {

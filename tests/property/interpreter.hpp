@@ -2,16 +2,16 @@
 // thousands of programs in the time that it takes to compile one.
 #pragma once
 
-#include <property/stage_interpreter.hpp>
+#include <property/call_interpreter.hpp>
 #include <property/trial.hpp>
-#include <tensorops/execute/launch.hpp>
 
 namespace property {
 
 /// A recipe, traced and scheduled at run time.
 class interpreter {
 public:
-    interpreter(const recipe& r, bool keeps) : keeps_(keeps) {
+    /// `like_host` chooses groups, and the host's sweeps in place of a GPU's.
+    interpreter(const recipe& r, bool like_host) : like_host_(like_host) {
         trace_.has_parameters = true;
         tensorops::value all[input_count + max_steps];
         for (int i = 0; i < input_count; ++i) {
@@ -33,11 +33,14 @@ public:
             outputs_.add({each.stored_as.value_or(all[each.value].dtype()), each.is_strided,
                           each.is_strided ? result_strides(g, i) : 0});
         }
-        for (const bool assume : {true, false})
-            schedulers_.push_back(std::make_unique<detail::scheduler>(g, outputs_, assume));
+        schedule_.emplace(g, outputs_, detail::schedule_options{.groups = like_host});
+        const detail::scheduler general(g, outputs_, {.assumes = false, .groups = like_host});
+        if (schedule().assumption != 1 && !gains_by_assuming(schedule(), general.result().as<detail::viewed>()))
+            schedule_.emplace(g, outputs_, detail::schedule_options{.assumes = false, .groups = like_host});
+        detours_.emplace(g, schedule());
     }
 
-    detail::schedule_view schedule(int i) const { return schedulers_[i]->result().as<detail::viewed>(); }
+    detail::schedule_view schedule() const { return schedule_->result().as<detail::viewed>(); }
 
     void operator()(const trial& t) {
         if (trace_.failure.size != 0) throw tensorops::error(trace_.failure.text);
@@ -54,45 +57,13 @@ public:
                     throw tensorops::error("a result has other extents");
         }
 
-        const int chosen = value_of(schedule(0).assumption, schedule(0).expressions, facts) != 0 ? 0 : 1;
-        const detail::schedule_view s = schedule(chosen);
-        std::vector<detail::region> regions(input_count + t.outputs.size());
-        for (int i = 0; i < tensor_inputs; ++i)
-            if (s.reads[i].stage != INT32_MAX) regions[i] = region_of(t.inputs[i]);
-        for (std::size_t i = 0; i < t.outputs.size(); ++i) regions[input_count + i] = region_of(t.outputs[i]);
-        bool copied[input_count]{};
-        check_regions(regions.data(), s.reads, s.writes, copied);
-        std::vector<buffer> inputs = t.inputs;
-        for (int i = 0; i < tensor_inputs; ++i)
-            if (copied[i]) inputs[i].memory = std::make_shared<std::vector<unsigned char>>(*inputs[i].memory);
-
-        std::vector<unsigned char> workspace(value_of(s.workspace_bytes, s.expressions, facts), 0x7f);
-        for (int number = s.stages.size - 1; number >= 0; --number) {
-            const auto stage = std::make_unique<stage_interpreter>(g, s, number, keeps_);
-            stage->bind(facts);
-            for (int port = 0; port < stage->lowered.ports.size; ++port) {
-                const detail::buffer& b = s.buffers[stage->lowered.buffers.items[port]];
-                if (b.is == detail::place::workspace)
-                    stage->ports.push_back({workspace.data(), workspace.data() + workspace.size(),
-                                            workspace.data() + stage->values[stage->lowered.loops.values + port]});
-                else if (b.is == detail::place::literal)
-                    stage->ports.push_back({});
-                else
-                    stage->ports.push_back(place_of((b.is == detail::place::output ? t.outputs : inputs)[b.index]));
-            }
-            stage->run();
-        }
+        call_interpreter(g, schedule(), detours_->result().as<detail::viewed>(), facts, like_host_, reached).run(t);
     }
 
     detail::graph_view g{};
+    mechanisms reached;
 
 private:
-    static detail::region region_of(const buffer& x) {
-        return {x.data(), size_of(x.type), static_cast<int>(x.extents.size()), x.extents.data(), x.strides.data()};
-    }
-    static stage_interpreter::place place_of(const buffer& x) {
-        return {x.memory->data(), x.memory->data() + x.memory->size(), x.data()};
-    }
     static std::int64_t value_of(detail::symbol s, detail::list_view<detail::expression> expressions,
                                  const index& facts) {
         return detail::is_constant(s) ? s : evaluate_all(expressions, facts.data())[detail::index_of(s)];
@@ -118,8 +89,8 @@ private:
 
     detail::graph trace_;
     detail::list<detail::output> outputs_;
-    std::vector<std::unique_ptr<detail::scheduler>> schedulers_;
-    bool keeps_;
+    std::optional<detail::scheduler> schedule_, detours_;
+    bool like_host_;
 };
 
 } // namespace property

@@ -22,6 +22,24 @@ struct request {
     std::array<std::string_view, max_steps> verbs{};
 };
 
+/// A program that is rich in what ends a stage, and in what is worth hoisting or making as it is read.
+constexpr request fusing_request(std::uint64_t seed) {
+    dice roll(~seed);
+    request wanted{.seed = seed, .rank = roll.among({2, 2, 2, 3, 3, 4})};
+    if (!roll.one_in(3)) wanted.type = dtype::f32;
+    for (int i = 0, count = roll.between(3, 7); i < count; ++i) {
+        using names = std::initializer_list<const char*>;
+        wanted.verbs[i] =
+            roll.among(roll.one_in(3)   ? names{"matmul", "matmul", "matmul", "matmul by a vector",
+                                              "embedding_bag of rows", "embedding_bag at offsets"}
+                       : roll.one_in(3) ? names{"softmax", "rms_norm", "reduce_sum", "reduce_max spread back"}
+                       : roll.one_in(2) ? names{"tanh", "sin", "operator*", "operator+", "convert"}
+                                        : names{"gather", "sliding_windows", "broadcast_like", "expand", "transpose",
+                                                "pad", "reshape to merge axes", "slice"});
+    }
+    return wanted;
+}
+
 /// The extents of inputs come from a few lengths. The first two may be long, and the last is always static.
 using lengths = std::array<std::int64_t, 5>;
 
@@ -163,11 +181,16 @@ private:
     bool is_used_[input_count + max_steps]{};
 };
 
-constexpr recipe make_recipe(const request& wanted, const lengths& actual = {}) {
+/// There is none if no inputs suit the verbs that are asked for.
+constexpr std::optional<recipe> try_recipe(const request& wanted, const lengths& actual = {}) {
     dice roll(wanted.seed);
     for (int tries = 0; tries < 1000; ++tries)
         if (const recipe_writer writer(roll, wanted, actual); writer.is_complete) return writer.made;
-    throw std::invalid_argument("no inputs suit those verbs");
+    return std::nullopt;
+}
+
+constexpr recipe make_recipe(const request& wanted, const lengths& actual = {}) {
+    return try_recipe(wanted, actual).value();
 }
 
 } // namespace property

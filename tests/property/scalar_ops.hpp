@@ -85,7 +85,7 @@ private:
                detail::conversion<float, false>>();
         on_any<op::reduce_sum, op::reduce_max, op::reduce_min, op::reduce_prod, op::reduce_l1, op::reduce_sum_square,
                op::argmax, op::argmin>();
-        on_any_and_numbers<op::div, op::max, op::min, op::mod, op::fmod, op::pow>();
+        on_any_and_numbers<op::div, detail::value_div, op::max, op::min, op::mod, op::fmod, op::pow>();
         comparisons<op::equal, op::unequal, op::less, op::less_or_equal, op::greater, op::greater_or_equal>();
         on_floats<op::exp, op::expm1, op::log, op::log1p, op::sqrt, op::rsqrt, op::reciprocal, op::erf, op::sin,
                   op::cos, op::tan, op::asin, op::acos, op::atan, op::sinh, op::cosh, op::tanh, op::asinh, op::acosh,

@@ -24,7 +24,7 @@ public:
         unsigned char *low = nullptr, *high = nullptr, *first = nullptr;
     };
 
-    stage_interpreter(const detail::graph_view& g, const detail::schedule_view& s, int stage, bool keeps)
+    stage_interpreter(const detail::graph_view& g, const detail::schedule_view& s, detail::stage_id stage, bool keeps)
         : g_(g), lowered(detail::stage_lowering(g, s, stage).freeze<capacity>()), loops_(lowered.loops),
           rank_(loops_.kept + loops_.reduced), column_(loops_.along_kept ? loops_.kept - 1 : rank_ - 1),
           row_(loops_.reduced == 0 ? loops_.kept - 2
@@ -38,9 +38,10 @@ public:
             throw std::length_error("the stage is too long");
     }
 
-    void bind(const index& facts) {
-        const index statements =
-            evaluate(lowered.statements, [&](const detail::statement& l, const index&) { return facts[l.a.value]; });
+    void bind(const index& facts, const detail::row_block& block) {
+        const index statements = evaluate(lowered.statements, [&](const detail::statement& l, const index&) {
+            return l.is == detail::term::block ? block.entries[l.a.value] : facts[l.a.value];
+        });
         values.clear();
         for (const detail::reference& r : detail::list_view<detail::reference>(lowered.results))
             values.push_back(read(r, statements));

@@ -33,6 +33,7 @@ enum class term : std::uint8_t {
     lookup,           // the element of input a at the list of coordinates b; only in an op's own index map
     element,          // the element of view a at offset b, or 0 where c is 0
     parameter,        // entry a of the values that the host computed for a stage
+    block,            // entry a of the block of a group that is being run
 };
 
 /// One interned expression.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tensorops/execute/overlap.hpp>
-#include <tensorops/program/schedule_data.hpp>
+#include <tensorops/program/schedule/data.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
@@ -11,42 +11,85 @@ inline std::int64_t room_for(const span_of_bytes& span) {
     return divide_up<std::int64_t>(static_cast<std::int64_t>(span.last - span.first + span.first % 64), 64) * 64;
 }
 
-/// Refuses null pointers, and overlaps that could change the result. An input that is the very view of an output is
-/// never refused: where it must be copied first, it is marked in `copied`. Returns the room that those copies take.
-TENSOROPS_COLD inline std::int64_t check_regions(const region* regions, list_view<access> reads,
-                                                 list_view<access> writes, bool* copied) {
-    std::int64_t room = 0;
-    const int count = reads.size + writes.size;
-    for (int i = 0; i < count; ++i)
-        if (regions[i].data == nullptr && !span_of_bytes(regions[i]).empty())
-            refuse(i < reads.size ? "@param" : "@return",
-                   i < reads.size ? "argument {} is a null pointer, but its shape is not empty"
+/// When an output is written, and when each argument is last read.
+struct access_order {
+    const access* reads = nullptr;
+    access write{};
+};
+
+/// How an output is written in one call.
+struct writing {
+    access_order planned{};
+    access_order detoured{}; // among the parts of its stage, if that takes its general detour
+    bool by_blocks = false;
+
+    /// Whether the output may overlap an argument in any way.
+    bool comes_after(int input) const { return order_for(input).reads[input].stage < order_for(input).write.stage; }
+    /// Whether each element is written just after the argument's same element is read.
+    bool is_in_step(int input) const {
+        const access &read = order_for(input).reads[input], &write = order_for(input).write;
+        return read.stage == write.stage && read.coordinates == write.coordinates && read.coordinates != no_box;
+    }
+    /// Whether some blocks are written before the argument is read for others.
+    bool interleaves(int input) const { return by_blocks && planned.reads[input].group == planned.write.group; }
+    bool keeps_to_rows(int input) const { return planned.reads[input].by_rows && planned.write.by_rows; }
+
+private:
+    const access_order& order_for(int input) const {
+        return detoured.reads != nullptr && planned.reads[input].stage == planned.write.stage ? detoured : planned;
+    }
+};
+
+/// The buffers of a call: its arguments, then its outputs.
+struct overlaps {
+    const region* regions;
+    int inputs;
+    list_view<writing> outputs;
+
+    /// Refuses null pointers, outputs that overlap, and an output that overlaps an argument that is read later. An
+    /// argument that is the very view of an output is never refused, and none is unless the call `keeps_order`.
+    TENSOROPS_COLD void check(bool keeps_order) const {
+        for (int i = 0; i < inputs + outputs.size; ++i)
+            if (regions[i].data == nullptr && !span_of_bytes(regions[i]).empty())
+                refuse(i < inputs ? "@param" : "@return",
+                       i < inputs ? "argument {} is a null pointer, but its shape is not empty"
                                   : "output {} is a null pointer, but its shape is not empty",
-                   i < reads.size ? i : i - reads.size);
-    for (int o = 0; o < writes.size; ++o) {
-        const region& out = regions[reads.size + o];
-        if (overlaps_itself(out))
-            refuse("@return", "output {} overlaps itself: its strides reach one element from two indices", o);
-        for (int other = 0; other < o; ++other)
-            if (overlap(out, regions[reads.size + other])) refuse("@return", "outputs {} and {} overlap", other, o);
-        for (int i = 0; i < reads.size; ++i) {
-            // Stages are numbered from the last one back.
-            const bool read_before = reads[i].stage > writes[o].stage;
-            const bool read_in_step =
-                reads[i].stage == writes[o].stage && reads[i].coordinates == writes[o].coordinates;
-            if (read_before) continue;
-            if (same_elements(regions[i], out)) {
-                copied[i] = !read_in_step && !span_of_bytes(out).empty();
-                if (copied[i]) room += room_for(span_of_bytes(out));
-            } else if (overlap(regions[i], out)) {
-                refuse<unimplemented>("@return",
-                                      "output {} overlaps argument {}, which is still read after that part is written; "
-                                      "use another buffer",
-                                      o, i);
-            }
+                       i < inputs ? i : i - inputs);
+        for (int o = 0; o < outputs.size; ++o) {
+            const region& out = regions[inputs + o];
+            if (overlaps_itself(out))
+                refuse("@return", "output {} overlaps itself: its strides reach one element from two indices", o);
+            for (int other = 0; other < o; ++other)
+                if (overlap(out, regions[inputs + other])) refuse("@return", "outputs {} and {} overlap", other, o);
+            for (int i = 0; i < inputs && keeps_order; ++i)
+                if (!outputs[o].comes_after(i) && !same_elements(regions[i], out) && overlap(regions[i], out))
+                    refuse<unimplemented>("@return",
+                                          "output {} overlaps argument {}, which is still read after that part is "
+                                          "written; use another buffer",
+                                          o, i);
         }
     }
-    return room;
-}
+
+    /// Marks the arguments that must be copied first, and returns the room that those copies take.
+    TENSOROPS_COLD std::int64_t choose_copies(bool* copied) const {
+        std::int64_t room = 0;
+        for (int i = 0; i < inputs; ++i) {
+            for (int o = 0; o < outputs.size; ++o) copied[i] = copied[i] || spoils(o, i);
+            if (copied[i]) room = saturating_add(room, room_for(span_of_bytes(regions[i])));
+        }
+        return room;
+    }
+
+private:
+    bool spoils(int output, int input) const {
+        const region &in = regions[input], &out = regions[inputs + output];
+        if (in.data == nullptr || out.data == nullptr) return false;
+        const writing& written = outputs[output];
+        const bool is_same = same_elements(in, out);
+        const bool follows = written.comes_after(input) || (is_same && written.is_in_step(input));
+        if (follows && (!written.interleaves(input) || (is_same && written.keeps_to_rows(input)))) return false;
+        return overlap(in, out);
+    }
+};
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -63,9 +63,9 @@ struct call_check<Needed, Traced, types<Outputs...>, Arguments...> {
         if constexpr (earlier::failure.size != 0)
             return;
         else if constexpr (sizeof...(Outputs) == 0)
-            return program<Traced, own_outputs<Traced>>{};
+            return program<Traced, own_outputs<Traced>, Needed>{};
         else
-            return program<Traced, outputs_of<Traced, Outputs...>>{};
+            return program<Traced, outputs_of<Traced, Outputs...>, Needed>{};
     }
     using program_type = decltype(find_program());
 
@@ -73,7 +73,7 @@ struct call_check<Needed, Traced, types<Outputs...>, Arguments...> {
         if constexpr (earlier::failure.size != 0)
             return earlier::failure;
         else
-            return check_memory(Traced::graph, program_type::preferred::schedule, Needed,
+            return check_memory(Traced::graph, program_type::scheduled::schedule, Needed,
                                 {located{memory_of<Arguments>(), parameter_of<Arguments>::count}...},
                                 {Outputs::lives_in...});
     }

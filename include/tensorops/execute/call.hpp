@@ -34,6 +34,19 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
     raise<invalid_argument>(out.text);
 }
 
+/// The address so many bytes on, in memory that may not be there: a call is also bound just to be measured.
+TENSOROPS_INLINE constexpr void* past(void* memory, std::int64_t bytes) {
+    return memory == nullptr ? nullptr : static_cast<char*>(memory) + bytes;
+}
+
+/// Where a stage runs: the memory of each place between stages, and the entries of its `row_block`, if it has one.
+struct frame {
+    void* workspace = nullptr;
+    void* of_block = nullptr;
+    void* of_detour = nullptr;
+    const std::int64_t* block = nullptr;
+};
+
 /// The inputs and outputs of one call of a traced function.
 template <class Traced>
 struct call {
@@ -98,18 +111,24 @@ struct call {
         return holds;
     }
 
-    /// Whether a schedule's assumption holds, and the size of its workspace.
-    template <class Scheduled>
-    TENSOROPS_INLINE constexpr std::array<std::int64_t, 2> needs() const {
-        std::array<std::int64_t, 2> found{};
-        formula_for<schedule_rules<Scheduled>>::evaluate(facts, found.data());
-        return found;
+    /// The values of some of a schedule's symbols.
+    template <class Scheduled, symbol... Symbols>
+    TENSOROPS_INLINE constexpr std::array<std::int64_t, sizeof...(Symbols)>
+    evaluate([[maybe_unused]] const std::int64_t* block = nullptr) const {
+        if constexpr ((is_constant(Symbols) && ...)) {
+            return {Symbols...};
+        } else {
+            std::array<std::int64_t, sizeof...(Symbols)> found{};
+            formula_for<listed_symbols<Scheduled, Symbols...>>::evaluate(facts, found.data(), block);
+            return found;
+        }
     }
 
     template <class Lowered>
-    TENSOROPS_INLINE constexpr typename Lowered::type::binding bind(void* workspace) const {
-        return bind<Lowered>(workspace, std::make_integer_sequence<int, Lowered::type::loops.values>{},
-                             std::make_integer_sequence<int, Lowered::type::ports::size>{});
+    TENSOROPS_INLINE constexpr typename Lowered::type::binding bind(const frame& in) const {
+        return bind<Lowered>(in, std::make_integer_sequence<int, Lowered::type::loops.values>{},
+                             std::make_integer_sequence<int, Lowered::type::ports::size>{},
+                             std::make_integer_sequence<int, Lowered::program_count>{});
     }
 
 private:
@@ -125,13 +144,12 @@ private:
             }
         }
     };
-    template <class Scheduled>
-    struct schedule_rules {
+    template <class Scheduled, symbol... Symbols>
+    struct listed_symbols {
         static constexpr list_view<expression> expressions() { return Scheduled::schedule.expressions; }
         template <class Add>
         static constexpr void collect(Add add) {
-            add(Scheduled::schedule.assumption);
-            add(Scheduled::schedule.workspace_bytes);
+            (add(Symbols), ...);
         }
     };
 
@@ -198,27 +216,37 @@ private:
     }
 
     template <place Is, int Index>
-    TENSOROPS_INLINE constexpr port port_for([[maybe_unused]] void* workspace,
+    TENSOROPS_INLINE constexpr port port_for([[maybe_unused]] const frame& in,
                                              [[maybe_unused]] std::int64_t offset) const {
-        if constexpr (Is == place::argument)
+        if constexpr (Is == place::argument) {
             return port{inputs[Index].pointer};
-        else if constexpr (Is == place::output)
+        } else if constexpr (Is == place::output) {
             return port{outputs[Index]};
-        else
-            return port{Is == place::workspace && workspace != nullptr ? static_cast<char*>(workspace) + offset
-                                                                       : nullptr};
+        } else {
+            return port{past(Is == place::workspace ? in.workspace
+                             : Is == place::block   ? in.of_block
+                             : Is == place::detour  ? in.of_detour
+                                                    : nullptr,
+                             offset)};
+        }
     }
 
-    template <class Lowered, int... Value, int... Port>
+    template <class Lowered, int... Value, int... Port, int... Program>
     TENSOROPS_INLINE constexpr typename Lowered::type::binding
-    bind(void* workspace, std::integer_sequence<int, Value...> /*values*/,
-         std::integer_sequence<int, Port...> /*ports*/) const {
+    bind(const frame& in, std::integer_sequence<int, Value...> /*values*/,
+         std::integer_sequence<int, Port...> /*ports*/, std::integer_sequence<int, Program...> /*programs*/) const {
         constexpr int count = sizeof...(Value);
         std::int64_t found[Lowered::setup::size];
-        Lowered::setup::evaluate(facts, found);
-        return {
-            {found[Value]...},
-            {port_for<Lowered::buffer_in(Port).is, Lowered::buffer_in(Port).index>(workspace, found[count + Port])...}};
+        Lowered::setup::evaluate(facts, found, in.block);
+        if constexpr (sizeof...(Program) == 0)
+            return {
+                {found[Value]...},
+                {port_for<Lowered::buffer_in(Port).is, Lowered::buffer_in(Port).index>(in, found[count + Port])...}};
+        else
+            return {
+                {{found[Value]...},
+                 {port_for<Lowered::buffer_in(Port).is, Lowered::buffer_in(Port).index>(in, found[count + Port])...}},
+                {bind<typename Lowered::template program<Program>>(in)}...};
     }
 };
 

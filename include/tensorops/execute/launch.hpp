@@ -2,44 +2,118 @@
 #pragma once
 
 #include <tensorops/execute/aliasing.hpp>
-#include <tensorops/execute/call.hpp>
+#include <tensorops/execute/course.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-/// What `run`, `run_into` and `prepare` need of an executor. Each executor specialises it, with:
-///
-/// - `lives_in`, and `owner<T, E...>`: its memory, and the tensor that `run` returns;
-/// - `resolve(executor)`: the executor with its defaults filled in, which later members get;
-/// - `make<Owner>(executor, extents)`, and workspaces with `data()`: `allocate(executor, bytes)` for one call, and
-///   `buffer(bytes)` for a prepared one;
-/// - `needs_scratch<Stage>`, and where that is true `scratch_bytes<Stage>(executor, binding)`;
-/// - `checks_indices_first`, and where that is true `check_indices<Stage, Given>(binding)`;
-/// - `copy(executor, to, from, bytes)`, within its memory;
-/// - `run<Stage>(executor, binding, scratch)` and `describe<Stage>(executor, binding)`.
-template <class Executor>
-struct backend;
+/// The memory of one call: copies of inputs that outputs overwrite, then values between stages, then scratch.
+struct call_memory {
+    std::int64_t copies = 0;
+    std::int64_t total = 0;
+    bool hoists = true; // it has room for hoisted values
+};
 
-template <class Executor>
-concept launches = requires { backend<Executor>::lives_in; };
-
-/// Whether the workspace is the caller's. Then `allocate` serves prepared calls too.
-template <class Executor>
-concept borrows = requires(const Executor& executor) { executor.workspace; };
-
-/// One schedule of a program on one executor.
-template <class Executor, class Program, class Scheduled>
+/// A program on one executor.
+template <class Executor, class Program>
 struct launcher {
-    using base = backend<Executor>;
     using traced = typename Program::traced;
+    using scheduled = typename Program::scheduled;
     using call_type = call<traced>;
-    static constexpr int stages = Scheduled::stage_count;
+    using base = backend<Executor>;
+    using plain = typename base::executor_type; // so that a stage is compiled once, whoever owns the workspace
+
+    /// Checks the call's buffers, and says what memory it needs.
+    static TENSOROPS_INLINE call_memory check(const Executor& executor, const call_type& c) {
+        call_memory needed{.copies = check_buffers(c)};
+        needed.total = saturating_add(needed.copies, bytes_needed(executor, c, true));
+        if constexpr (borrows<Executor> && scheduled::schedule.hoisted.size != 0) {
+            needed.hoists = needed.total <= executor.bytes;
+            if (!needed.hoists) needed.total = saturating_add(needed.copies, bytes_needed(executor, c, false));
+        }
+        return needed;
+    }
+
+    /// The same total for a call that will not run, and whose buffers may be null.
+    static std::int64_t measure(const Executor& executor, const call_type& c) {
+        bool copied[call_type::input_count + 1]{};
+        return saturating_add(check_closely(c, copied, false), bytes_needed(executor, c, true));
+    }
+
+    static TENSOROPS_INLINE void run(const Executor& executor, call_type c, void* workspace,
+                                     const call_memory& memory) {
+        if (memory.copies != 0) {
+            // Through a copy, so that `c` can stay in registers in the usual case.
+            call_type moved = c;
+            copy_inputs(executor, moved, static_cast<char*>(workspace));
+            for_each_index<call_type::input_count>(
+                [&]<int I>() __attribute__((always_inline)) { c.inputs[I].pointer = moved.inputs[I].pointer; });
+            workspace = static_cast<char*>(workspace) + memory.copies;
+        }
+        if constexpr (borrows<Executor>)
+            for_each_index<call_type::input_count + call_type::output_count>(
+                [&]<int I>() { base::check_apart(executor, region_of<I>(c)); });
+        if constexpr (base::checks_indices_first)
+            for_each_index<stages>([&]<int I>() { single_stage<plain, scheduled, I>::check_indices(c); });
+        void* scratch = past(workspace, between_stages(c));
+        if constexpr (stages == 1)
+            unit<0>::run(executor, c, {.workspace = workspace}, scratch, memory.hoists);
+        else
+            for_each_index<stages>([&]<int I>() {
+                if constexpr (starts_unit<I>)
+                    unit<I>::run(executor, c, {.workspace = workspace}, scratch, memory.hoists);
+            });
+    }
+
+    /// Hoisted work counts with its stage.
+    static int stage_count(const call_type& c) {
+        int count = 0;
+        for_each_index<stages>([&]<int I>() {
+            using all = courses<scheduled, I>;
+            all::follow(all::choose(c, false), [&]<class, int, bool>() { ++count; });
+        });
+        return count;
+    }
+
+    static std::string describe(const Executor& executor, const call_type& c, const call_memory& memory) {
+        call_notes notes(scheduled::schedule, c.facts);
+        for_each_index<stages>([&]<int I>() {
+            if constexpr (starts_unit<I>) unit<I>::describe(executor, c, {}, memory.hoists, notes);
+        });
+        return plan_printer(traced::graph, scheduled::schedule, &notes).text;
+    }
+
+private:
+    static constexpr int stages = scheduled::stage_count;
+
+    /// What runs as one, from stage `Number`: that stage, or its group.
+    template <int Number, group_id Group = scheduled::schedule.stage_at(Number).group>
+    static constexpr auto find_unit() {
+        if constexpr (Group == no_group)
+            return std::type_identity<routed_stage<plain, scheduled, Number>>{};
+        else
+            return std::type_identity<typename base::template group<scheduled, Group>>{};
+    }
     template <int Number>
-    using lowered = lowered_stage<Scheduled, Number>;
-    template <int Number>
-    using stage = typename lowered<Number>::type;
+    using unit = typename decltype(find_unit<Number>())::type;
+    template <int Number, group_id Group = scheduled::schedule.stage_at(Number).group>
+    static constexpr bool starts_unit = Group == no_group || scheduled::schedule.groups[Group].stages.first == Number;
+
+    static TENSOROPS_INLINE std::int64_t between_stages(const call_type& c) {
+        return c.template evaluate<scheduled, scheduled::schedule.workspace_bytes>()[0];
+    }
+
+    static TENSOROPS_INLINE std::int64_t bytes_needed(const Executor& executor, const call_type& c, bool hoists) {
+        std::int64_t scratch = 0;
+        for_each_index<stages>(
+            [&]<int I>() __attribute__((always_inline)) { single_stage<plain, scheduled, I>::check_extents(c); });
+        for_each_index<stages>([&]<int I>() __attribute__((always_inline)) {
+            if constexpr (starts_unit<I>) scratch = larger(scratch, unit<I>::scratch_bytes(executor, c, hoists));
+        });
+        return saturating_add(between_stages(c), scratch);
+    }
 
     /// The usual case is settled here by comparing address ranges. Only what that leaves open is looked at closely.
-    /// Returns the bytes of workspace, besides `bytes_needed`, that copies of overwritten inputs take.
+    /// Returns the bytes that copies of overwritten inputs take.
     static TENSOROPS_INLINE std::int64_t check_buffers(const call_type& c) {
         constexpr int inputs = call_type::input_count;
         constexpr int count = inputs + call_type::output_count;
@@ -56,61 +130,18 @@ struct launcher {
                 });
         });
         if (doubtful) [[unlikely]] {
-            bool copied[inputs + 1];
-            return check_closely(c, copied);
+            bool copied[inputs + 1]{};
+            return check_closely(c, copied, true);
         }
         return 0;
     }
 
-    static TENSOROPS_INLINE std::int64_t bytes_needed([[maybe_unused]] const Executor& executor, const call_type& c) {
-        std::int64_t scratch = 0;
-        for_each_index<stages>([&]<int I>() __attribute__((always_inline)) {
-            if constexpr (stage<I>::loops.reduced != 0)
-                if (loop_product<stage<I>, stage<I>::loops.kept, stage<I>::rank>(
-                        c.template bind<lowered<I>>(nullptr)) >= std::int64_t{1} << 62)
-                    refuse("reduction", "the extents overflow: each result must reduce fewer than 2^62 elements");
-            if constexpr (base::template needs_scratch<stage<I>>)
-                scratch = larger(
-                    scratch, base::template scratch_bytes<stage<I>>(executor, c.template bind<lowered<I>>(nullptr)));
-        });
-        return saturating_add(c.template needs<Scheduled>()[1], scratch);
-    }
-
-    static TENSOROPS_INLINE void run(const Executor& executor, call_type c, void* workspace,
-                                     std::int64_t copied_bytes) {
-        if (copied_bytes != 0) {
-            // Through a copy, so that `c` can stay in registers in the usual case.
-            call_type moved = c;
-            copy_inputs(executor, moved, static_cast<char*>(workspace));
-            for_each_index<call_type::input_count>(
-                [&]<int I>() __attribute__((always_inline)) { c.inputs[I].pointer = moved.inputs[I].pointer; });
-            workspace = static_cast<char*>(workspace) + copied_bytes;
-        }
-        if constexpr (borrows<Executor>)
-            for_each_index<call_type::input_count + call_type::output_count>(
-                [&]<int I>() { base::check_apart(executor, region_of<I>(c)); });
-        if constexpr (base::checks_indices_first)
-            for_each_index<stages>([&]<int I>() {
-                if constexpr (stage<I>::rules::size != 0)
-                    base::template check_indices<stage<I>, true>(c.template bind<lowered<I>>(workspace));
-            });
-        void* scratch =
-            workspace == nullptr ? nullptr : static_cast<char*>(workspace) + c.template needs<Scheduled>()[1];
-        if constexpr (stages == 1)
-            base::template run<stage<0>>(executor, c.template bind<lowered<0>>(workspace), scratch);
-        else
-            for_each_index<stages>([&]<int I>() {
-                base::template run<stage<I>>(executor, c.template bind<lowered<I>>(workspace), scratch);
-            });
-    }
-
-private:
     /// Whether an argument, or after those an output, has memory that a stage touches.
     template <int I>
     static constexpr bool has_region =
         I >= call_type::input_count ||
         (traced::graph.arguments[I].is != layout::number && traced::graph.arguments[I].is != layout::outline &&
-         Scheduled::schedule.reads[I].happens());
+         scheduled::schedule.reads[I].happens());
 
     template <int I>
     static TENSOROPS_INLINE region region_of([[maybe_unused]] const call_type& c) {
@@ -136,20 +167,46 @@ private:
         }
     }
 
+    /// A copy, so that the rest of the schedule stays out of the binary.
+    template <class Of>
+    static constexpr auto reads_in = [] {
+        std::array<access, call_type::input_count + 1> all{};
+        for (int i = 0; i < call_type::input_count; ++i) all[static_cast<std::size_t>(i)] = Of::schedule.reads[i];
+        return all;
+    }();
+
+    template <int Output>
+    static writing writing_of([[maybe_unused]] const call_type& c) {
+        constexpr access write = scheduled::schedule.writes[Output];
+        writing found{.planned = {reads_in<scheduled>.data(), write}};
+        if constexpr (write.group != no_group) found.by_blocks = unit<write.stage>::runs_by_blocks(c);
+        if constexpr (courses<scheduled, write.stage>::has_general) {
+            constexpr access by_detour = detours_of<scheduled>::schedule.writes[Output];
+            if (!courses<scheduled, write.stage>::is_assumed(c))
+                found.detoured = {reads_in<detours_of<scheduled>>.data(), by_detour};
+        }
+        return found;
+    }
+
     // By value, so that the caller's copy can stay in registers.
-    static __attribute__((noinline)) std::int64_t check_closely(const call_type c, bool* copied) {
+    static __attribute__((noinline)) std::int64_t check_closely(const call_type c, bool* copied, bool refuses) {
         region regions[call_type::input_count + call_type::output_count];
         for_each_index<call_type::input_count + call_type::output_count>(
             [&]<int I>() { regions[I] = region_of<I>(c); });
-        static constexpr auto reads = accesses<call_type::input_count>(Scheduled::schedule.reads);
-        static constexpr auto writes = accesses<call_type::output_count>(Scheduled::schedule.writes);
-        return check_regions(regions, {reads.data(), call_type::input_count}, {writes.data(), call_type::output_count},
-                             copied);
+        writing outputs[call_type::output_count];
+        for_each_index<call_type::output_count>([&]<int I>() { outputs[I] = writing_of<I>(c); });
+        const overlaps all{regions, call_type::input_count, {outputs, call_type::output_count}};
+        if (refuses) {
+            const auto [is_assumed, keeps_order] =
+                c.template evaluate<scheduled, scheduled::schedule.assumption, scheduled::schedule.keeps_order>();
+            all.check(is_assumed != 0 && keeps_order != 0);
+        }
+        return all.choose_copies(copied);
     }
 
     static __attribute__((noinline)) void copy_inputs(const Executor executor, call_type& c, char* room) {
         bool copied[call_type::input_count + 1]{};
-        check_closely(c, copied);
+        check_closely(c, copied, false);
         region regions[call_type::input_count + 1];
         for_each_index<call_type::input_count>([&]<int I>() { regions[I] = region_of<I>(c); });
         for (int i = 0; i < call_type::input_count; ++i) {
@@ -162,24 +219,7 @@ private:
             room += room_for(span);
         }
     }
-
-    /// A copy, so that the rest of the schedule stays out of the binary.
-    template <int Count>
-    static constexpr std::array<access, Count + 1> accesses(list_view<access> from) {
-        std::array<access, Count + 1> all{};
-        for (int i = 0; i < Count; ++i) all[static_cast<std::size_t>(i)] = from[i];
-        return all;
-    }
 };
-
-/// Calls `f` with the launcher of the schedule that suits this call's extents.
-template <class Executor, class Program, class F>
-TENSOROPS_INLINE auto with_launcher([[maybe_unused]] const call<typename Program::traced>& c, F f) {
-    if constexpr (Program::assumes)
-        if (c.template needs<typename Program::preferred>()[0] == 0)
-            return f(launcher<Executor, Program, typename Program::general>{});
-    return f(launcher<Executor, Program, typename Program::preferred>{});
-}
 
 template <class Traced>
 [[noreturn]] TENSOROPS_COLD void throw_for_guard(const call<Traced> c) {
@@ -206,12 +246,9 @@ TENSOROPS_INLINE void set_output_or_throw(call<Traced>& c, Output& given) {
 /// Runs a call whose shapes have been checked, with a workspace of its own.
 template <class Program, class Executor>
 TENSOROPS_INLINE void launch(const Executor& executor, const call<typename Program::traced>& c) {
-    with_launcher<Executor, Program>(c, [&]<class Launcher>(Launcher) __attribute__((always_inline)) {
-        const std::int64_t copied = Launcher::check_buffers(c);
-        const auto workspace =
-            backend<Executor>::allocate(executor, saturating_add(copied, Launcher::bytes_needed(executor, c)));
-        Launcher::run(executor, c, workspace.data(), copied);
-    });
+    const call_memory needed = launcher<Executor, Program>::check(executor, c);
+    const auto workspace = backend<Executor>::allocate(executor, needed.total);
+    launcher<Executor, Program>::run(executor, c, workspace.data(), needed);
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -9,14 +9,14 @@ namespace tensorops::inline TENSOROPS_ABI {
 /// The stages of a function for arguments of given types. `to::plan` makes one, and it prints to a stream.
 template <class Scheduled>
 struct function_plan {
-    /// How many loop nests, or kernels, it runs.
+    /// How many loop nests, or kernels, it runs where the assumptions that it prints hold.
     static constexpr int stage_count() { return Scheduled::stage_count; }
     /// Whether any value passes through memory between stages, other than through an output.
-    static constexpr bool uses_workspace() { return Scheduled::schedule.workspace_bytes != 0; }
+    static constexpr bool uses_workspace() { return Scheduled::schedule.uses_workspace(); }
 
     template <class Traits>
     friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, function_plan /*plan*/) {
-        return out << detail::plan_printer(Scheduled::traced::graph, Scheduled::schedule, nullptr, nullptr).text;
+        return out << detail::plan_printer(Scheduled::traced::graph, Scheduled::schedule).text;
     }
 };
 
@@ -27,7 +27,7 @@ constexpr auto plan(F /*f*/) {
     if constexpr (traced::failure.size != 0)
         return decltype(detail::error_of<traced>()){};
     else
-        return function_plan<typename detail::program<traced, detail::own_outputs<traced>>::preferred>{};
+        return function_plan<typename detail::program<traced, detail::own_outputs<traced>, memory::host>::scheduled>{};
 }
 
 /// The shapes of the results of `f`, as a `std::array`. No elements are read but those that decide a shape, so

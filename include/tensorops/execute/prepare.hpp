@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tensorops/execute/run.hpp>
-#include <tensorops/program/print.hpp>
 
 namespace tensorops {
 
@@ -39,7 +38,7 @@ struct replacement_check<Program, Needed, types<Outputs...>, Arguments...> {
         if (!fits)
             return m << "a prepared call takes buffers of the same number, element types, ranks and layouts as it was "
                         "prepared with";
-        return check_memory(g, Program::preferred::schedule, Needed,
+        return check_memory(g, Program::scheduled::schedule, Needed,
                             {located{memory_of<Arguments>(), parameter_of<Arguments>::count}...},
                             {Outputs::lives_in...});
     }
@@ -55,11 +54,11 @@ class prepared_call {
     using traced = typename Program::traced;
     using call = detail::call<traced>;
     using base = detail::backend<Executor>;
+    using launcher = detail::launcher<Executor, Program>;
 
 public:
     prepared_call(const Executor& executor, const call& checked) : executor_(base::resolve(executor)), call_(checked) {
-        detail::with_launcher<Executor, Program>(call_,
-                                                 [&](auto launcher) { copied_bytes_ = make_ready(launcher, call_); });
+        memory_ = make_ready(call_);
     }
 
     /// Runs on the buffers that it was prepared with. Arguments that decide shapes are read again.
@@ -69,8 +68,7 @@ public:
             detail::infer_or_throw(now);
             run_other(now);
         } else {
-            detail::with_launcher<Executor, Program>(
-                call_, [&](auto launcher) { launcher.run(executor_, call_, workspace_.data(), copied_bytes_); });
+            launcher::run(executor_, call_, workspace_.data(), memory_);
         }
     }
 
@@ -95,33 +93,29 @@ public:
     }
 
     /// How many loop nests, or kernels, it runs.
-    int stage_count() const {
-        return detail::with_launcher<Executor, Program>(call_, [](auto launcher) { return launcher.stages; });
-    }
+    int stage_count() const { return launcher::stage_count(call_); }
     /// The memory that it owns: values between stages, and scratch.
     std::int64_t workspace_bytes() const { return bytes_; }
 
     template <class Traits>
     friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                                         const prepared_call& self) {
-        return out << self.describe();
+        return out << launcher::describe(self.executor_, self.call_, self.memory_);
     }
 
 private:
     /// After the first time, this allocates only if an argument has made a shape larger, or an input must newly be
-    /// copied. Returns the size of such copies.
-    template <class Launcher>
-    std::int64_t make_ready(Launcher /*launcher*/, const call& c) const {
-        const std::int64_t copied = Launcher::check_buffers(c);
-        if (const std::int64_t needed = detail::saturating_add(copied, Launcher::bytes_needed(executor_, c));
-            needed > bytes_) {
+    /// copied.
+    detail::call_memory make_ready(const call& c) const {
+        const detail::call_memory needed = launcher::check(executor_, c);
+        if (needed.total > bytes_) {
             if constexpr (detail::borrows<Executor>)
-                workspace_ = base::allocate(executor_, needed);
+                workspace_ = base::allocate(executor_, needed.total);
             else
-                workspace_ = typename base::buffer(needed);
-            bytes_ = needed;
+                workspace_ = typename base::buffer(needed.total);
+            bytes_ = needed.total;
         }
-        return copied;
+        return needed;
     }
 
     void run_other(const call& now) const {
@@ -130,10 +124,8 @@ private:
             constexpr int rank = detail::result_rank(traced::graph, I);
             require_same("prepared call: result ", I, Program::outputs::at[I].type, rank, first, now);
         });
-        detail::with_launcher<Executor, Program>(now, [&](auto launcher) {
-            const std::int64_t copied = make_ready(launcher, now);
-            launcher.run(executor_, now, workspace_.data(), copied);
-        });
+        const detail::call_memory needed = make_ready(now);
+        launcher::run(executor_, now, workspace_.data(), needed);
     }
 
     void require_same(const char* what, int number, dtype type, int rank, int first, const call& now) const {
@@ -143,22 +135,9 @@ private:
                                           call_.facts + first);
     }
 
-    std::string describe() const {
-        return detail::with_launcher<Executor, Program>(
-            call_, [&]<class Scheduled>(detail::launcher<Executor, Program, Scheduled>) {
-                std::string notes[Scheduled::stage_count];
-                detail::for_each_index<Scheduled::stage_count>([&]<int I>() {
-                    using lowered = detail::lowered_stage<Scheduled, I>;
-                    notes[I] = base::template describe<typename lowered::type>(
-                        executor_, call_.template bind<lowered>(workspace_.data()));
-                });
-                return detail::plan_printer(traced::graph, Scheduled::schedule, call_.facts, notes).text;
-            });
-    }
-
     Executor executor_;
     call call_;
-    std::int64_t copied_bytes_ = 0;
+    detail::call_memory memory_;
     mutable typename base::buffer workspace_;
     mutable std::int64_t bytes_ = 0;
 };

@@ -83,14 +83,12 @@ struct output_check {
     }();
 };
 
-/// The schedules of a function. `general` is compiled only where `preferred` assumes something.
-template <class Traced, class Outputs>
+/// A function for some outputs, in some memory. Only the host runs groups.
+template <class Traced, class Outputs, memory Where>
 struct program {
     using traced = Traced;
     using outputs = Outputs;
-    using preferred = scheduled_function<Traced, Outputs, true>;
-    using general = scheduled_function<Traced, Outputs, false>;
-    static constexpr bool assumes = preferred::schedule.assumption != 1;
+    using scheduled = scheduled_function<Traced, Outputs, Where == memory::host>;
 };
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -33,7 +33,7 @@ void launch_apart(const Executor& executor, Out& out, const Arguments&... argume
 template <class Program>
 inline constexpr bool is_brief = [] {
     const graph_view& g = Program::traced::graph;
-    bool brief = Program::preferred::stage_count == 1 && g.nodes.size <= 32;
+    bool brief = Program::scheduled::stage_count == 1 && g.nodes.size <= 32;
     for (const argument& a : g.arguments) {
         std::int64_t size = 1;
         for (int k = 0; k < a.rank; ++k) size = saturating_multiply(size, a.dims[k].max);

@@ -30,6 +30,29 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto* elements_of([[maybe_unused]] const 
     // NOLINTEND(cppcoreguidelines-pro-type-const-cast)
 }
 
+/// Any byte but 0 is true.
+template <class T>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE T read_element(const T* from) {
+    if constexpr (std::is_same_v<T, bool>)
+        return *reinterpret_cast<const unsigned char*>(from) != 0;
+    else
+        return *from;
+}
+
+/// An element of a port. A number is read without taking its address, which would copy a GPU's binding to the stack.
+template <class Stage, int Port>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto read_port(const typename Stage::binding& b,
+                                                      [[maybe_unused]] std::int64_t offset) {
+    constexpr port_data port = Stage::ports::at[Port];
+    if constexpr (port.is == port_data::tag::number) {
+        element_of<port.type> number;
+        __builtin_memcpy(&number, b.ports[Port].bytes, sizeof number);
+        return number;
+    } else {
+        return read_element(elements_of<Stage, Port>(b) + offset);
+    }
+}
+
 /// The extent of a loop: a constant wherever it is static.
 template <class Stage, int Loop>
 TENSOROPS_INLINE constexpr std::int64_t loop_extent([[maybe_unused]] const typename Stage::binding& b) {
@@ -46,12 +69,18 @@ TENSOROPS_INLINE constexpr std::int64_t loop_product([[maybe_unused]] const type
         return saturating_multiply(loop_extent<Stage, First>(b), loop_product<Stage, First + 1, Last>(b));
 }
 
+/// The elements that an input program makes: see input_program.hpp.
+template <class Program, class T, dim... E>
+class computed_view;
+
 /// The dims go through plain integers, so that nvcc can spell the type where a user names it too.
 template <class T, class Min, class Max>
 struct bounded_view;
 template <class T, std::int64_t... Min, std::int64_t... Max>
 struct bounded_view<T, std::integer_sequence<std::int64_t, Min...>, std::integer_sequence<std::int64_t, Max...>> {
     using type = strided_view<T, dim{Min, Max}...>;
+    template <class Program>
+    using computed = computed_view<Program, T, dim{Min, Max}...>;
 };
 
 template <class Stage, int View, int... Axis>
@@ -62,9 +91,17 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE auto make_view(const typename Stage::bind
     const std::int64_t* values = b.values + v.values;
     using lowest = std::integer_sequence<std::int64_t, Stage::dims::at[v.first_dim + Axis].min...>;
     using highest = std::integer_sequence<std::int64_t, Stage::dims::at[v.first_dim + Axis].max...>;
-    return typename bounded_view<const T, lowest, highest>::type(
-        unchecked{}, elements_of<Stage, v.port>(b) + (((values[1 + Axis] == 0) || ...) ? 0 : values[0]),
-        {values[1 + Axis]...}, {((v.unit >> Axis & 1) != 0 ? 1 : values[1 + v.rank + Axis])...});
+    using bounded = bounded_view<const T, lowest, highest>;
+    const std::int64_t offset = ((values[1 + Axis] == 0) || ...) ? 0 : values[0];
+    const integers<v.rank> extents{values[1 + Axis]...};
+    const integers<v.rank> strides{((v.unit >> Axis & 1) != 0 ? 1 : values[1 + v.rank + Axis])...};
+    if constexpr (v.program == no_program) {
+        return typename bounded::type(unchecked{}, elements_of<Stage, v.port>(b) + offset, extents, strides);
+    } else {
+        using program = type_at<v.program, typename Stage::programs>;
+        const program_binding<v.program, program>& own = b;
+        return typename bounded::template computed<program>(own.of_program, offset, extents, strides);
+    }
 }
 
 /// A whole input of a kernel or a lookup.

@@ -1,15 +1,15 @@
 // How an executor runs a kernel op by code of its own, in place of calling the op's `compute` for each element.
 #pragma once
 
-#include <tensorops/execute/stage_access.hpp>
+#include <tensorops/execute/input_program.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// Each executor specialises this for any op, element by element, and then for each op that it has tuned. It has:
 ///
 /// - `run<Bound>(job, inputs...)`, which makes the op's result and hands it to the job's `emit`. That applies the rest
-///   of the stage and stores it. The inputs are strided views; for a GPU only their extents, strides and alignment
-///   may be used here, on the host;
+///   of the stage and stores it. The inputs are strided views, or computed ones where the op allows programs. For
+///   a GPU only their extents, strides and alignment may be used here, on the host;
 /// - optionally `needs_scratch<Stage>`, and where that is true `scratch_bytes<Bound>(executor, inputs...)`.
 template <class Executor, class Op>
 struct tuned_op;

@@ -26,40 +26,58 @@ struct unfused_function : F {
     static constexpr bool is_unfused = true;
 };
 
-/// Adds up a schedule's work on the extents of one call.
+/// Adds up the work of stages on the extents of one call.
 class work_counter {
 public:
-    work_counter(const graph_view& g, const schedule_view& s, const std::int64_t* facts)
-        : g_(g), s_(s), facts_(facts), values_(evaluate_all(s.expressions, facts)), read_(g.nodes.size, 0),
-          most_read_(g.nodes.size, 0), computed_(g.nodes.size, 0) {}
+    work_counter(const graph_view& g, const std::int64_t* facts)
+        : g_(g), facts_(facts), read_(g.nodes.size, 0), read_as_(g.nodes.size), most_read_(g.nodes.size, 0),
+          computed_(g.nodes.size, 0) {}
+
+    /// Takes the schedule that later stages are of. The expressions of detours start with those of their schedule.
+    void turn_to(const schedule_view& s) {
+        if (s.expressions.size > values_.size) {
+            const list<std::int64_t> all = evaluate_all(s.expressions, facts_);
+            while (values_.size < all.size) values_.add(all[values_.size]);
+        }
+        s_ = s;
+    }
 
     /// Counts a stage. `op` is its kernel op, if it has one.
     template <class Op>
     void add_stage(int number, [[maybe_unused]] const Op& op) {
-        const stage_plan& stage = s_.stages[number];
-        const int kernel = stage.kernel < 0 ? -1 : s_.instances[stage.kernel].node;
+        const stage_plan& stage = s_.stage_at(number);
+        const node_id kernel = stage.kernel == no_instance ? no_node : s_.instances[stage.kernel].node;
         list<shape> inputs;
-        if (kernel >= 0)
+        if (kernel != no_node)
             for (const edge& e : g_.edges[g_.nodes[kernel].inputs]) inputs.add(shape_of(e.node));
         [[maybe_unused]] const shapes in(inputs.items, inputs.size);
 
         if constexpr (requires { op.flops(in, shape{}); })
             total_.flops += op.flops(in, shape_of(kernel));
-        else if (kernel >= 0)
+        else if (kernel != no_node)
             total_.flops += elements_of(kernel);
-        for (int w = stage.first_whole_input; w >= 0; w = s_.whole_inputs[w].next) {
+        for (whole_id w = stage.first_whole_input; w != no_whole; w = s_.whole_inputs[w].next) {
             const whole_input& input = s_.whole_inputs[w];
             std::int64_t count = product(s_.boxes[input.extents]);
             if constexpr (requires { op.elements_read(in, 0); })
                 if (input.user == kernel) count = op.elements_read(in, input.input);
-            read_[input.node] += count;
+            if (const buffer& b = s_.buffers[input.buffer]; b.is == place::program)
+                add_instances(s_.stages[b.writer]);
+            else
+                add_read(b, count);
         }
-        add_loops(stage);
+        add_instances(stage);
+        add_traffic(stage);
     }
 
-    work total() const {
+    /// What is there in addition, for a part of the call.
+    void add_scratch(std::int64_t bytes) { scratch_ = larger(scratch_, bytes); }
+
+    work total(const schedule_view& main) {
+        turn_to(main);
+        for (const group_plan& group : s_.groups) add_scratch(number(group.bytes));
         work all = total_;
-        all.footprint += number(s_.workspace_bytes);
+        all.footprint += number(s_.workspace_bytes) + scratch_;
         for (int id = 0; id < g_.nodes.size; ++id) {
             const node& n = g_.nodes[id];
             const std::int64_t results = smaller(computed_[id], elements_of(id));
@@ -72,19 +90,31 @@ public:
     }
 
 private:
-    void add_loops(const stage_plan& stage) {
-        for (int i = stage.first_instance; i >= 0; i = s_.instances[i].next_in_stage) {
+    void add_read(const buffer& b, std::int64_t count) {
+        read_[b.node] += count;
+        read_as_[b.node] = b.type;
+    }
+
+    void add_instances(const stage_plan& stage) {
+        for (instance_id i = stage.first_instance; i != no_instance; i = s_.instances[i].next_in_stage) {
             const instance& each = s_.instances[i];
-            (each.loaded ? read_ : computed_)[each.node] += positions(stage, s_.contexts[each.context]);
+            const std::int64_t count = positions(stage, s_.contexts[each.context]);
+            if (each.loaded != no_buffer)
+                add_read(s_.buffers[each.loaded], count);
+            else
+                computed_[each.node] += count;
         }
+    }
+
+    void add_traffic(const stage_plan& stage) {
         for (int id = 0; id < g_.nodes.size; ++id) {
             const std::int64_t count = std::exchange(read_[id], 0);
             if (count == 0) continue;
-            const std::int64_t bytes = smaller(count, stored_elements(id)) * size_of(s_.buffers[s_.buffer_of[id]].type);
+            const std::int64_t bytes = smaller(count, stored_elements(id)) * size_of(read_as_[id]);
             total_.bytes_read += bytes;
             most_read_[id] = larger(most_read_[id], bytes);
         }
-        for (int i = stage.first_store; i >= 0; i = s_.stores[i].next) {
+        for (store_id i = stage.first_store; i != no_store; i = s_.stores[i].next) {
             const buffer& b = s_.buffers[s_.stores[i].buffer];
             total_.bytes_written += elements_of(b.node) * size_of(b.type);
             if (b.is == place::output) total_.footprint += elements_of(b.node) * size_of(b.type);
@@ -100,7 +130,7 @@ private:
             if (!is_constant(coordinates.at[k])) loops |= s_.expressions[index_of(coordinates.at[k])].axes;
         std::int64_t count = 1;
         for (int k = 0; k < max_loops; ++k)
-            if ((loops >> k & 1) != 0) count = saturating_multiply(count, number(stage.extents[k]));
+            if ((loops >> k & 1) != 0) count = saturating_multiply(count, number(stage.nest.extents[k]));
         return count;
     }
 
@@ -129,26 +159,33 @@ private:
     }
 
     graph_view g_;
-    schedule_view s_;
+    schedule_view s_{};
     const std::int64_t* facts_;
     list<std::int64_t> values_;
-    list<std::int64_t> read_;      // by node: elements, in the stage being counted
+    list<std::int64_t> read_; // by node: elements, in the stage being counted
+    list<dtype> read_as_;
     list<std::int64_t> most_read_; // by node: bytes, in any one stage
     list<std::int64_t> computed_;  // by node: elements, recomputed ones too
+    std::int64_t scratch_ = 0;
     work total_;
 };
 
+/// Hoisting moves no work, and each group counts as one block.
 template <class Scheduled>
-work count_work(const std::int64_t* facts) {
-    work_counter counter(Scheduled::traced::graph, Scheduled::schedule, facts);
-    for_each_index<Scheduled::stage_count>([&]<int I>() {
-        using lowered = lowered_stage<Scheduled, I>;
-        if constexpr (Scheduled::schedule.stages[lowered::index].kernel >= 0)
-            counter.add_stage(lowered::index, kernel_op<typename lowered::type>::get());
-        else
-            counter.add_stage(lowered::index, nullptr);
+work count_work(const call<typename Scheduled::traced>& c) {
+    work_counter counter(Scheduled::traced::graph, c.facts);
+    for_each_index<Scheduled::stage_count>([&]<int Number>() {
+        const course chosen = courses<Scheduled, Number>::choose(c, false);
+        counter.add_scratch(chosen.bytes);
+        courses<Scheduled, Number>::follow(chosen, [&]<class Part, int I, bool>() {
+            counter.turn_to(Part::schedule);
+            if constexpr (Part::schedule.stage_at(I).kernel != no_instance)
+                counter.add_stage(I, kernel_op<typename lowered_at<Part, I>::type>::get());
+            else
+                counter.add_stage(I, nullptr);
+        });
     });
-    return counter.total();
+    return counter.total(Scheduled::schedule);
 }
 
 } // namespace detail::inline TENSOROPS_ABI
@@ -171,14 +208,11 @@ TENSOROPS_PER_BUILD auto work_of(F /*f*/, const Arguments&... arguments) {
     if constexpr (traced::failure.size != 0) {
         return decltype(detail::error_of<traced>()){};
     } else {
-        using program = detail::program<traced, detail::own_outputs<traced>>;
+        using program = detail::program<traced, detail::own_outputs<traced>, memory::host>;
         detail::call<traced> c{};
         c.set_inputs(arguments...);
         detail::infer_or_throw(c);
-        if constexpr (program::assumes)
-            if (c.template needs<typename program::preferred>()[0] == 0)
-                return detail::count_work<typename program::general>(c.facts);
-        return detail::count_work<typename program::preferred>(c.facts);
+        return detail::count_work<typename program::scheduled>(c);
     }
 }
 

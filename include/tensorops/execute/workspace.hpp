@@ -53,7 +53,8 @@ detail::borrowing<Executor> with_workspace(const Executor& executor, void* works
 }
 
 /// The workspace that `run_into` needs for these arguments. No elements are read but those that decide a shape, so
-/// views of a null pointer will do. It leaves out the copy that an input needs if an output overwrites it too early.
+/// views of a null pointer will do. Only with the real pointers does it include the copy that an input needs
+/// if an output overwrites it too early.
 template <detail::launches Executor, class F, class Out, class... Arguments>
 std::int64_t workspace_bytes(const Executor& executor, F /*f*/, Out&& out, const Arguments&... arguments) {
     using check = detail::check_of<detail::backend<Executor>::lives_in, F, detail::output_types<Out>, Arguments...>;
@@ -62,8 +63,7 @@ std::int64_t workspace_bytes(const Executor& executor, F /*f*/, Out&& out, const
     } else {
         using program = typename check::program_type;
         const auto c = detail::make_call<typename program::traced>(out, arguments...);
-        return detail::with_launcher<Executor, program>(
-            c, [&](auto launcher) { return launcher.bytes_needed(detail::backend<Executor>::resolve(executor), c); });
+        return detail::launcher<Executor, program>::measure(detail::backend<Executor>::resolve(executor), c);
     }
 }
 

@@ -14,6 +14,7 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
 struct backend<gpu> {
+    using executor_type = gpu;
     static constexpr memory lives_in = memory::device;
     static constexpr bool checks_indices_first = false;
 

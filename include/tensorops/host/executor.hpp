@@ -3,6 +3,7 @@
 
 #include <tensorops/core/tensor.hpp>
 #include <tensorops/execute/launch.hpp>
+#include <tensorops/host/group.hpp>
 #include <tensorops/host/index_check.hpp>
 #include <tensorops/host/ops/embedding_bag.hpp>
 #include <tensorops/host/ops/matmul.hpp>
@@ -13,11 +14,14 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <>
 struct backend<host> {
+    using executor_type = host;
     static constexpr memory lives_in = memory::host;
     static constexpr bool checks_indices_first = true;
     using buffer = host_buffer;
     template <class T, dim... E>
     using owner = tensor<T, E...>;
+    template <class Scheduled, group_id Group>
+    using group = stage_group<host, Scheduled, Group>;
 
     static TENSOROPS_INLINE host resolve(const host& executor) {
         if (executor.threads < 0) refuse("host", "the number of threads is {}", executor.threads);
@@ -63,7 +67,7 @@ struct backend<host> {
 
     template <class Stage>
     static TENSOROPS_INLINE void run(const host& executor, const typename Stage::binding& b,
-                                     [[maybe_unused]] void* scratch) {
+                                     [[maybe_unused]] void* scratch, [[maybe_unused]] void* kept = nullptr) {
         if constexpr (Stage::rules::size != 0) check_indices<Stage, false>(b);
         if constexpr (Stage::loops.reduced != 0)
             reduction_nest<Stage>::run(executor, b, scratch);
@@ -74,7 +78,7 @@ struct backend<host> {
         else if constexpr (Stage::loops.updates)
             run_update<Stage>(executor, b);
         else
-            run_op<host>(host_job<Stage>{{b, scratch}, executor});
+            run_op<host>(host_job<Stage>{{b, scratch}, executor, kept});
     }
 
     template <class Stage>

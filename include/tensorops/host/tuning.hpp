@@ -120,10 +120,22 @@ inline constexpr std::int64_t strip_rows = 8, spread_strip_rows = 12;
 inline constexpr std::int64_t totals_bytes = reference.l1 / 2;
 inline constexpr std::int64_t stack_spill_bytes = reference.l1;
 
+// Groups. A block's rows may decide how a sum in it is ordered.
+
+/// What passes between the stages of a block leaves most of L2 to their other inputs.
+inline constexpr std::int64_t group_block_bytes = reference.l2 / 4;
+/// With fewer blocks than this, the stages run whole.
+inline constexpr std::int64_t least_blocks = 4;
+/// A product reads all of `b` for each block, so a larger `b` takes more rows to pay for that. With the most, packing
+/// it for each block costs under 1%, and it is not kept.
+inline constexpr dim product_block_rows{72, 516};
+/// Rows come in multiples that suit the tiles of a product and the folding of reductions.
+constexpr std::int64_t block_row_unit(std::int64_t rows) { return rows >= 48 ? 24 : rows >= 8 ? 8 : 1; }
+
 // Bags
 
-/// The rows of a larger table are prefetched.
-constexpr std::int64_t prefetched_table_bytes(std::int64_t l2) { return 4 * l2; }
+/// The rows of a larger table are prefetched, by a loop that sums narrow ones in another order.
+inline constexpr std::int64_t prefetched_table_bytes = 4 * reference.l2;
 /// Long rows are read this many at a time.
 inline constexpr std::int64_t long_bag_rows = 8;
 /// How many rows ahead: far enough to cover the latency of memory, and near enough to stay in L1.
@@ -141,6 +153,9 @@ constexpr std::int64_t prefetched_result_bytes(std::int64_t l2) { return l2 / 2;
 inline constexpr std::int64_t prefetched_depth = 64;
 /// Static extents up to this are multiplied in registers, with no packing.
 inline constexpr std::int64_t small_product_extent = 32;
+
+/// The most elements that an input program makes at once: half of L1, in f32.
+inline constexpr std::int64_t made_elements = reference.l1 / 8;
 
 template <class T, int TileRows, int TileColumns, std::int64_t Depth>
 struct product_limits {
@@ -167,6 +182,11 @@ struct product_limits {
     /// The most vectors in a product by dots, and its blocks. Each lane has its own sum, so they can be deeper.
     static constexpr std::int64_t dot_rows = 12, dot_depth = reference.l1 / 16, dot_columns = 256;
     static constexpr std::int64_t scaled_columns = reference.l1 / 16;
+    /// A matrix that a program makes is taken 8 lines at a time. A block's width may be rounded up to whole tiles.
+    static constexpr std::int64_t dot_block(bool is_made) { return is_made ? made_elements / 8 : dot_depth; }
+    static constexpr std::int64_t scaled_block(bool is_made) {
+        return is_made ? made_elements / 8 / TileColumns * TileColumns : scaled_columns;
+    }
 };
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::tuning

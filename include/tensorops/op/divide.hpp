@@ -57,24 +57,17 @@ struct divide_by_parts : floating_op<divide_by_parts, 4> {
     }
 };
 
-/// Whether a node is a reduction, or a few pointwise steps after one.
-constexpr bool follows_reduction(const graph& g, node_id id, int depth = 3) {
-    const node& n = g.nodes.items[id];
-    bool follows = n.is == role::reduction;
-    for (int i = 0; n.is == role::pointwise && depth != 0 && i < n.inputs.count; ++i)
-        follows = follows || follows_reduction(g, g.edges.items[n.inputs.first + i].node, depth - 1);
-    return follows;
-}
-
-/// Whether `b` is an f32 result of a reduction that is spread back over the rows or columns of `a`.
-constexpr bool is_shared_divisor(const value& a, const value& b) {
-    if (b.detail.id == no_node || computed_as(b.dtype()) != dtype::f32 || a.dtype() != b.dtype() ||
-        a.rank() != b.rank())
-        return false;
-    bool spread = false;
-    for (int k = 0; k < a.rank(); ++k) spread = spread || (b.extent(k).is(1) && !a.extent(k).is(1));
-    return spread && follows_reduction(*b.detail.graph, b.detail.id);
-}
+/// The quotient of two values, which `divides_by_parts` may choose.
+struct value_div : exact_op<value_div, integer_rule::divide, false> {
+    static constexpr const op_info* division_parts[] = {key_of<reciprocal_high>::key, key_of<reciprocal_low>::key,
+                                                        key_of<divide_by_parts>::key};
+    static constexpr std::string_view name() { return "div"; }
+    using exact_op::compute;
+    template <class V>
+    static constexpr V compute(V a, V b) {
+        return divide(a, b);
+    }
+};
 
 } // namespace detail::inline TENSOROPS_ABI
 
@@ -82,14 +75,8 @@ constexpr bool is_shared_divisor(const value& a, const value& b) {
 template <class A, class B>
     requires detail::value_operands<A, B>
 constexpr value operator/(const A& a, const B& b) {
-    if constexpr (detail::a_value<A> && detail::a_value<B>) {
-        if (detail::is_shared_divisor(a, b)) {
-            const value high = tensorops::apply(detail::reciprocal_high{}, b);
-            return tensorops::apply(detail::divide_by_parts{}, a, b, high,
-                                    tensorops::apply(detail::reciprocal_low{}, b, high));
-        }
-    }
-    return tensorops::apply(op::div{}, a, b);
+    using division = std::conditional_t<detail::a_value<A> && detail::a_value<B>, detail::value_div, op::div>;
+    return tensorops::apply(division{}, a, b);
 }
 
 } // namespace tensorops

@@ -110,6 +110,15 @@ struct embedding_bag : bag_options {
                      {ragged ? tensorops::max(in[2][0] - (include_last_offset ? 1 : 0), 0) : indices[0], table[1]});
     }
 
+    struct splitting {
+        static constexpr detail::matching_axis match(int input, int axis, const int* ranks) {
+            if (axis == 1 || input == 0) return {axis == 1 && input == 0 ? 1 : detail::matching_axis::none};
+            if (ranks[1] == 2) return {0};
+            // A bag ends at the next one's offset.
+            return input == 2 ? detail::matching_axis{.axis = 0, .overhang = 1} : detail::matching_axis{};
+        }
+    };
+
     static constexpr std::int64_t elements_read(shapes in, int input) {
         return input == 0 ? in[1].size() * in[0][1] : in[input].size();
     }

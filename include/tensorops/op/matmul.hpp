@@ -1,7 +1,7 @@
 // Matrix products, with NumPy's rules for vectors and batches.
 #pragma once
 
-#include <tensorops/core/view.hpp>
+#include <tensorops/execute/input_program.hpp>
 #include <tensorops/op/pointwise.hpp>
 
 namespace tensorops {
@@ -52,12 +52,18 @@ TENSOROPS_INLINE constexpr auto sum_terms(const std::int64_t* at, const A& a, co
     if constexpr (A::rank() > 1) row += at[batch] * a.stride(-2);
     if constexpr (B::rank() > 1) column += at[A::rank() > 1 ? batch + 1 : batch] * b.stride(-1);
 
+    const walker<A> along_row(a, step * a.stride(-1));
+    const walker<B> along_column(b, step * b.stride(B::rank() > 1 ? -2 : -1));
+    auto x = along_row.start(row + first * a.stride(-1));
+    auto y = along_column.start(column + first * b.stride(B::rank() > 1 ? -2 : -1));
     T total = 0;
     for (std::int64_t k = first; k < a.extent(-1);) {
         T block = 0;
-        for (const std::int64_t end = smaller(k + step * product_block, a.extent(-1)); k < end; k += step)
-            block = multiply_add(static_cast<T>(+a.data()[row + k * a.stride(-1)]),
-                                 static_cast<T>(+b.data()[column + k * b.stride(B::rank() > 1 ? -2 : -1)]), block);
+        for (const std::int64_t end = smaller(k + step * product_block, a.extent(-1)); k < end; k += step) {
+            block = multiply_add(static_cast<T>(+along_row.read(x)), static_cast<T>(+along_column.read(y)), block);
+            along_row.advance(x);
+            along_column.advance(y);
+        }
         total = add(total, block);
     }
     return total;
@@ -85,6 +91,22 @@ struct matmul {
         if (b.rank() > 1) result.push_back(b[-1]);
         return result;
     }
+    /// The elements of `a` are read again for each block of columns.
+    static constexpr input_program program_for(int input) {
+        return input == 0 ? input_program::cheap : input_program::any;
+    }
+
+    struct splitting {
+        static constexpr detail::matching_axis match(int input, int axis, const int* ranks) {
+            const int batch = detail::larger(detail::larger(ranks[0], ranks[1]) - 2, 0);
+            const int own = ranks[input];
+            if (axis < batch) return {detail::larger(axis - batch + own - 2, detail::matching_axis::none)};
+            const bool is_row = axis == batch && ranks[0] > 1;
+            if (is_row != (input == 0)) return {};
+            return {is_row ? own - 2 : own - 1};
+        }
+    };
+
     static constexpr std::int64_t flops(shapes in, const shape& out) { return 2 * out.size() * in[0][-1]; }
 
     template <class A, class B>

@@ -92,6 +92,7 @@ namespace op::inline TENSOROPS_ABI {
 
 struct reshape {
     static constexpr auto kind = tensorops::kind::movement;
+    static constexpr bool only_reshapes = true;
     position dims; // unless a second input holds them
     bool allow_zero = false;
 

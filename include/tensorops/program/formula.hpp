@@ -76,9 +76,12 @@ TENSOROPS_INLINE constexpr Integer read([[maybe_unused]] const Integer* statemen
 
 template <statement S>
 TENSOROPS_INLINE constexpr std::int64_t evaluate_statement([[maybe_unused]] const std::int64_t* statements,
-                                                           [[maybe_unused]] const std::int64_t* facts) {
+                                                           [[maybe_unused]] const std::int64_t* facts,
+                                                           [[maybe_unused]] const std::int64_t* block) {
     if constexpr (S.is == term::fact)
         return facts[S.a.value];
+    else if constexpr (S.is == term::block)
+        return block == nullptr ? 0 : block[S.a.value];
     else
         return evaluate_term(S.is, read<S.a>(statements), read<S.b>(statements), read<S.c>(statements));
 }
@@ -92,11 +95,13 @@ struct formula<table<statement, Statements...>, table<reference, Results...>> {
     static constexpr int size = sizeof...(Results);
 
     static TENSOROPS_INLINE constexpr void evaluate([[maybe_unused]] const std::int64_t* facts,
-                                                    [[maybe_unused]] std::int64_t* results) {
+                                                    [[maybe_unused]] std::int64_t* results,
+                                                    [[maybe_unused]] const std::int64_t* block = nullptr) {
         [[maybe_unused]] std::int64_t v[sizeof...(Statements) + 1];
         v[0] = 0; // Enough to keep g++ from warning, where zeroing all would call memset.
         [[maybe_unused]] int n = 0;
-        [[maybe_unused]] const std::int64_t statements[] = {0, (v[n++] = evaluate_statement<Statements>(v, facts))...};
+        [[maybe_unused]] const std::int64_t statements[] = {
+            0, (v[n++] = evaluate_statement<Statements>(v, facts, block))...};
         [[maybe_unused]] const std::int64_t copies[] = {0, (*results++ = read<Results>(v))...};
     }
 };
@@ -130,13 +135,16 @@ template <class Source>
 using formula_for = formula_in<frozen_result<formula_pass<Source>>>;
 
 /// The values of all the expressions that do not depend on a loop. For messages and printing.
-TENSOROPS_COLD inline list<std::int64_t> evaluate_all(list_view<expression> expressions, const std::int64_t* facts) {
+TENSOROPS_COLD inline list<std::int64_t> evaluate_all(list_view<expression> expressions, const std::int64_t* facts,
+                                                      const std::int64_t* block = nullptr) {
     list<std::int64_t> v(expressions.size);
     auto get = [&](symbol s) { return is_constant(s) ? s : v[index_of(s)]; };
-    for (int i = 0; i < expressions.size; ++i)
-        v[i] = expressions[i].is == term::fact ? facts[expressions[i].a]
-                                               : evaluate_term(expressions[i].is, get(expressions[i].a),
-                                                               get(expressions[i].b), get(expressions[i].c));
+    for (int i = 0; i < expressions.size; ++i) {
+        const expression& x = expressions[i];
+        v[i] = x.is == term::fact                        ? facts[x.a]
+               : x.is == term::block && block != nullptr ? block[x.a]
+                                                         : evaluate_term(x.is, get(x.a), get(x.b), get(x.c));
+    }
     return v;
 }
 

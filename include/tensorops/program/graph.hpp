@@ -12,7 +12,7 @@ inline constexpr int max_inputs = 1024;
 
 // Handles. As unscoped enums they index a list at no cost in constant evaluation, and nothing else converts to one.
 enum node_id : int { no_node = -1 };
-enum box_id : int { scalar_box = 0 };
+enum box_id : int { no_box = -1, scalar_box = 0 };
 
 /// A node's input, and the type that it is converted to on the way.
 struct edge {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tensorops/program/lower_steps.hpp>
+#include <tensorops/program/schedule/groups.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
@@ -19,7 +20,8 @@ struct lowered_lists {
     List<step_id, 32> inputs;
     List<std::int64_t, 16> words;
     List<op_entry, 8> ops;
-    List<int, 8> buffers; // by port
+    List<buffer_id, 8> buffers; // by port
+    List<stage_id, 4> programs;
     // The formula gives the binding's values, then each port's offset in the workspace.
     List<statement, 16> statements;
     List<reference, 32> results;
@@ -33,17 +35,24 @@ struct lowered_lists {
 
 class stage_lowering {
 public:
-    constexpr stage_lowering(const graph_view& g, const schedule_view& s, int number)
-        : g_(g), s_(s), stage_(s.stages[number]), symbols_(s.expressions, s.buckets), draft_(g_, s_, stage_, symbols_) {
+    constexpr stage_lowering(const graph_view& g, const schedule_view& s, stage_id id)
+        : g_(g), s_(s), stage_(s.stages[id]), symbols_(s.expressions, s.buckets), draft_(g_, s_, stage_, symbols_) {
         out_.loops.kernel_op = draft_.kernel_op;
         out_.loops.updates = g.nodes[stage_.root].op->updates && draft_.kernel_op != no_op;
+        out_.loops.is_program = stage_.owner != no_stage;
+        for (int n = 0; n < stage_.block_axes; ++n) {
+            const int axis = nth_loop(stage_.nest.loops, n);
+            parts_[axis] = part_in_block(symbols_, n, stage_.nest.extents[axis]);
+            cut_loops_ |= 1U << axis;
+        }
         if (draft_.kernel_op != no_op)
             take_kernel_axes();
         else
             arrange_loops();
         for (int k = 0; k < rank_; ++k) {
-            values_.add(loops_[k].extent);
-            out_.dims.add(symbols_.bounds(loops_[k].extent));
+            const symbol extent = extent_in_block(loops_[k]);
+            values_.add(extent);
+            out_.dims.add(symbols_.bounds(extent));
         }
         add_views();
         for (const draft_operand& operand : draft_.operands) add_operand(operand);
@@ -61,7 +70,7 @@ public:
         // Only the loops' extents can pass 2^63: those of an empty stage, or of one that is then refused.
         for (int i = 0; i < values_.size; ++i)
             out_.results.add(writer.write(values_[i], i < rank_ ? overflow::saturates : overflow::wraps));
-        for (const int b : out_.buffers) out_.results.add(writer.write(s.buffers[b].offset));
+        for (const buffer_id b : out_.buffers) out_.results.add(writer.write(s.buffers[b].offset));
     }
 
     template <int Capacity>
@@ -78,6 +87,7 @@ public:
                 .words = out_.words,
                 .ops = draft_.ops,
                 .buffers = out_.buffers,
+                .programs = out_.programs,
                 .statements = out_.statements,
                 .results = out_.results};
     }
@@ -91,34 +101,36 @@ private:
 
     constexpr void take_kernel_axes() {
         const box extents = g_.boxes[g_.nodes[s_.instances[stage_.kernel].node].extents];
-        unsigned open = stage_.loops;
+        unsigned open = stage_.nest.loops;
         for (int k = 0; k < extents.rank; ++k, ++rank_) {
             if (extents.at[k] == 1) continue;
             const int axis = std::countr_zero(open);
-            loops_[k] = {axis, stage_.extents[axis], 1U << axis};
+            loops_[k] = {axis, stage_.nest.extents[axis], 1U << axis};
             open &= open - 1;
         }
         out_.loops.kept = rank_ = larger(rank_, 1);
     }
 
     constexpr void arrange_loops() {
-        append_loops(stage_.loops & ~stage_.reduced);
+        append_loops(stage_.nest.loops & ~stage_.nest.reduced);
         out_.loops.kept = rank_ = larger(rank_, 1);
-        append_loops(stage_.reduced);
+        append_loops(stage_.nest.reduced);
         out_.loops.reduced = rank_ - out_.loops.kept;
 
         const int last_kept = out_.loops.kept - 1;
         int votes = 0;
         for (const draft_operand& operand : draft_.operands) {
-            if ((operand.moves & stage_.reduced) != 0)
+            if ((operand.moves & stage_.nest.reduced) != 0)
                 votes += (stride(operand, last_kept) == 1) - (stride(operand, rank_ - 1) == 1);
-            if (stage_.reduced != 0 || stride(operand, last_kept) == 1 || stride(operand, last_kept) == 0) continue;
+            if (stage_.nest.reduced != 0 || out_.loops.is_program || stride(operand, last_kept) == 1 ||
+                stride(operand, last_kept) == 0)
+                continue;
             // A transposed operand is read in tiles of the last two loops, so its contiguous one goes second to last.
             for (int k = 0; k + 2 < rank_; ++k)
                 if (stride(operand, k) == 1) std::swap(loops_[k], loops_[k + 1]);
         }
-        out_.loops.along_kept = stage_.reduced == 0 || (loops_[last_kept].axis != no_loop &&
-                                                        (votes != 0 ? votes > 0 : !stage_.last_axis_reduced));
+        out_.loops.along_kept = stage_.nest.reduced == 0 || (loops_[last_kept].axis != no_loop &&
+                                                             (votes != 0 ? votes > 0 : !stage_.nest.last_axis_reduced));
     }
 
     /// Appends loops, merging each with the one before where every operand runs straight on from one to the other.
@@ -126,7 +138,7 @@ private:
         const int first = rank_;
         for (; set != 0; set &= set - 1) {
             const int axis = std::countr_zero(set);
-            loop next{axis, stage_.extents[axis], 1U << axis};
+            loop next{axis, stage_.nest.extents[axis], 1U << axis};
             bool merges = rank_ > first;
             for (const draft_operand& operand : draft_.operands)
                 merges = merges && (operand.irregular & (next.covers | loops_[rank_ - 1].covers)) == 0 &&
@@ -137,6 +149,27 @@ private:
             }
             loops_[rank_++] = next;
         }
+    }
+
+    /// A block is a box whose inner axes are whole, so loops that merge also merge in each block.
+    constexpr symbol extent_in_block(const loop& merged) {
+        if ((merged.covers & cut_loops_) == 0) return merged.extent;
+        symbol extent = 1;
+        for (unsigned set = merged.covers; set != 0; set &= set - 1) {
+            const int axis = std::countr_zero(set);
+            extent = symbols_.multiply(extent,
+                                       (cut_loops_ >> axis & 1) != 0 ? parts_[axis].count : stage_.nest.extents[axis]);
+        }
+        return extent;
+    }
+
+    constexpr symbol base_in_block(const linear_offset& offset) {
+        symbol base = offset.base;
+        for (unsigned set = cut_loops_; set != 0; set &= set - 1) {
+            const int axis = std::countr_zero(set);
+            base = symbols_.add(base, symbols_.multiply(parts_[axis].first, offset.strides[axis]));
+        }
+        return base;
     }
 
     constexpr symbol stride(const draft_operand& operand, int k) const {
@@ -151,7 +184,7 @@ private:
         return result;
     }
 
-    constexpr int add_port(int b) {
+    constexpr int add_port(buffer_id b) {
         const buffer source = s_.buffers[b];
         port_data port{port_data::tag::memory, source.type};
         if (source.is == place::argument && g_.arguments[source.index].is == layout::number)
@@ -167,24 +200,43 @@ private:
     }
 
     constexpr void add_views() {
-        const int user = draft_.kernel_op == no_op ? int{no_node} : s_.instances[stage_.kernel].node;
+        const node_id user = draft_.kernel_op == no_op ? no_node : s_.instances[stage_.kernel].node;
         for (int input = 0; user != no_node && input < g_.nodes[user].inputs.count; ++input)
-            for (int w = stage_.first_whole_input; w >= 0; w = s_.whole_inputs[w].next)
+            for (whole_id w = stage_.first_whole_input; w != no_whole; w = s_.whole_inputs[w].next)
                 if (s_.whole_inputs[w].user == user && s_.whole_inputs[w].input == input) add_view(w, true);
-        for (int w = stage_.first_whole_input; w >= 0; w = s_.whole_inputs[w].next)
+        for (whole_id w = stage_.first_whole_input; w != no_whole; w = s_.whole_inputs[w].next)
             if (s_.whole_inputs[w].user != user) add_view(w, false);
     }
 
-    constexpr void add_view(int w, bool of_kernel_op) {
+    /// Narrows a kernel op's input to the part that the block at hand needs, and returns that part's offset.
+    constexpr symbol cut_to_block(const whole_input& input, box& extents) {
+        symbol offset = symbols_.subtract(input.offset, origin_of(symbols_, g_, s_.buffers[input.buffer]));
+        for (int n = 0; n < stage_.block_axes; ++n) {
+            const matching_axis own = match_loop(g_, input, n);
+            if (own.axis == matching_axis::none) continue;
+            const block_part part = parts_[nth_loop(stage_.nest.loops, n)];
+            symbol& extent = extents.at[own.axis];
+            const symbol first = symbols_.select(symbols_.unequal(extent, 1), part.first, 0);
+            offset = symbols_.add(offset, symbols_.multiply(first, s_.boxes[input.strides].at[own.axis]));
+            if (extent != 1)
+                extent = symbols_.minimum(symbols_.add(part.count, own.overhang), symbols_.subtract(extent, first));
+        }
+        return offset;
+    }
+
+    constexpr void add_view(whole_id w, bool of_kernel_op) {
         const whole_input input = s_.whole_inputs[w];
-        const box extents = s_.boxes[input.extents];
+        const buffer source = s_.buffers[input.buffer];
+        box extents = s_.boxes[input.extents];
         const box strides = s_.boxes[input.strides];
-        view_data view{.port = add_port(s_.buffer_of[input.node]),
+        view_data view{.port = add_port(input.buffer),
                        .rank = extents.rank,
-                       .values = values_.add(input.offset),
+                       .values = values_.add(of_kernel_op ? cut_to_block(input, extents) : input.offset),
                        .first_dim = out_.dims.size,
                        .of_kernel_op = of_kernel_op,
-                       .is_given = g_.nodes[input.node].is <= role::literal};
+                       .is_given = source.is <= place::literal,
+                       .is_of_block = source.is == place::block};
+        if (source.is == place::program) view.program = static_cast<program_id>(out_.programs.add(source.writer));
         for (int k = 0; k < extents.rank; ++k) {
             values_.add(extents.at[k]);
             const dim bounds = symbols_.bounds(extents.at[k]);
@@ -216,7 +268,7 @@ private:
                              .type = from.type,
                              .first_port = out_.ports.size,
                              .ports = from.buffers.count,
-                             .values = values_.add(from.offset.base),
+                             .values = values_.add(base_in_block(from.offset)),
                              .moves = lowered(from.moves),
                              .irregular = lowered(from.irregular)};
         for (int i = 0; i < from.buffers.count; ++i) add_port(draft_.buffers[from.buffers.first + i]);
@@ -232,7 +284,12 @@ private:
     constexpr void add_statements(const draft_operand& from, operand_data& operand) {
         auto rewrite = [&](symbol s, expression x) {
             if (x.axes == 0) return expression{term::parameter, parameter(s)};
-            if (x.is == term::axis) return expression{term::axis, std::countr_zero(lowered(x.axes))};
+            if (x.is == term::axis && x.a < max_loops && (x.axes & cut_loops_) != 0) {
+                // The index within the block, under a number of its own, and then the block's first.
+                const symbol within = symbols_.axis(static_cast<int>(x.a) + max_loops, x.b);
+                return expression{term::sum, within, parts_[x.a].first, 1};
+            }
+            if (x.is == term::axis) return expression{term::axis, std::countr_zero(lowered(1U << x.a % max_loops))};
             for (int view = 0; x.is == term::element; ++view)
                 if (whole_inputs_[view] == x.a) return expression{term::element, view, x.b, x.c};
             return x;
@@ -258,20 +315,21 @@ private:
     step_writer draft_;
     loop loops_[max_loops]{};
     int rank_ = 0;
+    unsigned cut_loops_ = 0; // of the schedule's: those that its group cuts into blocks
+    block_part parts_[max_rank]{};
     list<symbol> values_;
-    list<int> whole_inputs_; // by view
+    list<whole_id> whole_inputs_; // by view
     lowered_lists<growing> out_;
 };
 
-/// Stage number `Number` of a scheduled function, counted in the order that they run.
-template <class Scheduled, int Number>
+/// A stage of a scheduled function, or an input program of one.
+template <class Scheduled, stage_id Id>
 struct lowered_stage {
-    static constexpr int index = Scheduled::stage_count - 1 - Number;
     struct pass {
-        static constexpr int first_capacity = 32 + 2 * Scheduled::schedule.stages[index].instances;
+        static constexpr int first_capacity = 32 + 2 * Scheduled::schedule.stages[Id].instances;
         template <int Capacity>
         static constexpr auto run() {
-            return stage_lowering(Scheduled::traced::graph, Scheduled::schedule, index).template freeze<Capacity>();
+            return stage_lowering(Scheduled::traced::graph, Scheduled::schedule, Id).template freeze<Capacity>();
         }
     };
     using holder = frozen_result<pass>;
@@ -285,6 +343,12 @@ struct lowered_stage {
     static auto bind_ops(std::integer_sequence<int, Op...>) -> types<
         decltype(bind_op<Op>(std::make_integer_sequence<int, holder::value.ops.items[Op].attributes.count>{}))...>;
 
+    static constexpr int program_count = holder::value.programs.size;
+    template <int Program>
+    using program = lowered_stage<Scheduled, holder::value.programs.items[Program]>;
+    template <int... Program>
+    static auto find_programs(std::integer_sequence<int, Program...>) -> types<typename program<Program>::type...>;
+
     /// It does not name the user's function, so equal stages are one type, and nvcc can pass it to a kernel.
     using type =
         stage<holder::value.loops, table_of<dim, holder, &data::dims>, table_of<port_data, holder, &data::ports>,
@@ -292,12 +356,17 @@ struct lowered_stage {
               table_of<rule_data, holder, &data::rules>, table_of<statement, holder, &data::index_statements>,
               long_table_of<step_data, holder, &data::steps>, long_table_of<step_id, holder, &data::inputs>,
               table_of<std::int64_t, holder, &data::words>,
-              decltype(bind_ops(std::make_integer_sequence<int, holder::value.ops.size>{}))>;
+              decltype(bind_ops(std::make_integer_sequence<int, holder::value.ops.size>{})),
+              decltype(find_programs(std::make_integer_sequence<int, program_count>{}))>;
     using setup = formula_in<holder>;
 
     static constexpr buffer buffer_in(int port) {
         return Scheduled::schedule.buffers[holder::value.buffers.items[port]];
     }
 };
+
+/// Stage number `Number`, counted in the order that they run.
+template <class Scheduled, int Number>
+using lowered_at = lowered_stage<Scheduled, Scheduled::schedule.order.items[Number]>;
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

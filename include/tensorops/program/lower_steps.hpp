@@ -2,7 +2,8 @@
 #pragma once
 
 #include <tensorops/program/constant.hpp>
-#include <tensorops/program/schedule_data.hpp>
+#include <tensorops/program/division.hpp>
+#include <tensorops/program/schedule/offsets.hpp>
 #include <tensorops/program/stage.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
@@ -46,18 +47,19 @@ class step_writer {
 public:
     constexpr step_writer(const graph_view& g, const schedule_view& s, const stage_plan& stage, algebra& symbols)
         : g_(g), s_(s), stage_(stage), symbols_(symbols), results_(stage.instances) {
-        for (int i = stage.first_instance; i >= 0; i = s.instances.items[i].next_in_stage)
+        for (instance_id i = stage.first_instance; i != no_instance; i = s.instances.items[i].next_in_stage)
             write(s.instances.items[i], i);
         // Every load comes before the first store, which may replace what it reads.
         list<step_id> stored;
-        for (int i = stage.first_store; i >= 0; i = s.stores[i].next) stored.add(stored_step(s.stores[i]));
-        for (int i = stage.first_store, k = 0; i >= 0; i = s.stores[i].next) write(s.stores[i], stored[k++]);
+        for (store_id i = stage.first_store; i != no_store; i = s.stores[i].next) stored.add(stored_step(s.stores[i]));
+        int k = 0;
+        for (store_id i = stage.first_store; i != no_store; i = s.stores[i].next) write(s.stores[i], stored[k++]);
     }
 
     list<step_data> steps;
     list<step_id> inputs;
     list<draft_operand> operands;
-    list<int> buffers;
+    list<buffer_id> buffers;
     list<op_entry> ops;
     op_id kernel_op = no_op;
 
@@ -65,7 +67,7 @@ private:
     /// One of the places that a pure movement of buffers may read from.
     struct piece {
         symbol valid = 1;
-        int buffer = 0;
+        buffer_id buffer = no_buffer;
         symbol offset = 0;
     };
     /// What an instance is so far. Numbers and pieces become a step only once something computes with them.
@@ -75,21 +77,26 @@ private:
         range pieces{};
         symbol number = 0;
     };
+    /// A divisor, and the two parts of its reciprocal.
+    struct reciprocal {
+        step_id divisor = no_step, high = no_step, low = no_step;
+    };
 
-    constexpr result& result_of(int i) { return results_.items[s_.instances.items[i].number_in_stage]; }
+    constexpr result& result_of(instance_id i) { return results_.items[s_.instances.items[i].number_in_stage]; }
 
-    constexpr void write(const instance& i, int id) {
+    constexpr void write(const instance& i, instance_id id) {
         const node& n = g_.nodes.items[i.node];
-        if (i.loaded) {
-            const int b = s_.buffer_of[i.node];
-            result_of(id) = {no_step,
-                             s_.buffers[b].type,
-                             {pieces_.add({s_.contexts[i.context].valid, b, offset_in(b, i.context)}), 1}};
+        if (i.loaded != no_buffer) {
+            const piece only{s_.contexts[i.context].valid, i.loaded, offset_in(i.loaded, i.context, false)};
+            result_of(id) = {no_step, s_.buffers[i.loaded].type, {pieces_.add(only), 1}};
         } else if (n.is == role::movement) {
             result_of(id) = merge_routes(s_.links[i.links], n.type);
         } else if (n.is == role::kernel) {
             kernel_op = op_of(n);
             result_of(id) = n.op->updates ? merge_routes(s_.links[i.links], n.type) : result{produce(n)};
+        } else if (n.op->has_parts && divides_by_parts(g_, n)) {
+            const step_id dividend = step_of(s_.links[i.links.first]);
+            result_of(id).step = divide_by_parts(dividend, step_of(s_.links[i.links.first + 1]), *n.op);
         } else {
             step_id few[3]{};
             step_id* in = i.links.count <= 3 ? few : new step_id[i.links.count];
@@ -100,11 +107,27 @@ private:
             step_data& step = steps.items[made];
             step.cheap = n.op->cheap;
             if (n.is == role::reduction) {
-                step.moves = ~stage_.reduced;
+                step.moves = ~stage_.nest.reduced;
                 ++step.phase;
             }
             result_of(id).step = made;
         }
+    }
+
+    constexpr step_id divide_by_parts(step_id dividend, step_id divisor, const op_info& division) {
+        const auto apply_part = [&](int part, std::initializer_list<step_id> in) {
+            const step_id made = add(action::apply, dtype::f32, in.begin(), static_cast<int>(in.size()),
+                                     op_of({.op = division.parts[part]}));
+            steps[made].cheap = false;
+            return made;
+        };
+        int k = 0;
+        while (k < reciprocals_.size && reciprocals_[k].divisor != divisor) ++k;
+        if (k == reciprocals_.size) {
+            const step_id high = apply_part(0, {divisor});
+            reciprocals_.add({divisor, high, apply_part(1, {divisor, high})});
+        }
+        return apply_part(2, {dividend, divisor, reciprocals_[k].high, reciprocals_[k].low});
     }
 
     constexpr step_id stored_step(const planned_store& s) {
@@ -112,43 +135,39 @@ private:
         const node n = g_.nodes[i.node];
         const dtype type = s_.buffers[s.buffer].type;
         // A store converts, so a conversion just before it would be made twice.
-        const bool converts =
-            !i.loaded && n.is == role::pointwise && n.op->on_integers == integer_rule::identity && n.type == type;
+        const bool converts = i.loaded == no_buffer && n.is == role::pointwise &&
+                              n.op->on_integers == integer_rule::identity && n.type == type;
         return converts ? step_of(s_.links[i.links.first]) : step_of(link{s.instance, i.node, n.type});
     }
 
     constexpr void write(const planned_store& s, step_id in) {
         const instance i = s_.instances[s.instance];
         const dtype type = s_.buffers[s.buffer].type;
-        const operand_id operand =
-            add_operand(operand_data::tag::store, type, {buffers.add(s.buffer), 1}, offset_in(s.buffer, i.context), 0);
+        const operand_id operand = add_operand(operand_data::tag::store, type, {buffers.add(s.buffer), 1},
+                                               offset_in(s.buffer, i.context, true), 0);
         const step_id made = add(action::store, type, &in, 1, operand);
         steps[made].moves |= operands[operand].moves;
     }
 
-    constexpr symbol offset_in(int b, int where) {
+    constexpr symbol offset_in(buffer_id b, context_id where, bool is_stored) {
         const buffer target = s_.buffers[b];
         const context c = s_.contexts[where];
         const box extents = g_.boxes[g_.nodes[target.node].extents];
-        // The schedule's assumption makes whatever is stored as large as its loops.
-        const bool stored = target.writer == c.stage;
+        // The stage's assumption makes whatever is stored as large as its loops.
         box ranges = s_.boxes[c.ranges];
-        for (int k = extents.rank - 1, j = ranges.rank - 1; stored && k >= 0 && j >= 0; --k, --j)
+        for (int k = extents.rank - 1, j = ranges.rank - 1; is_stored && k >= 0 && j >= 0; --k, --j)
             ranges.at[j] = extents.at[k];
-        const int first_stride = target.is == place::argument && g_.arguments[target.index].is == layout::strided
-                                     ? g_.arguments[target.index].first_stride()
-                                 : target.is == place::output && s_.outputs[target.index].is_strided
-                                     ? s_.outputs[target.index].first_stride
-                                     : -1;
-        return dot(symbols_, own_coordinates(symbols_, s_.boxes[c.coordinates], ranges, extents),
-                   strides_of(symbols_, extents, first_stride));
+        const box at = own_coordinates(symbols_, s_.boxes[c.coordinates], ranges, extents);
+        return symbols_.subtract(dot(symbols_, at, strides_in(symbols_, s_.boxes, g_, target)),
+                                 origin_of(symbols_, g_, target));
     }
 
     constexpr result merge_routes(list_view<link> routes, dtype type) {
         bool numbers = true;
         bool loads = routes.size != 0;
         for (const link& l : routes) {
-            const result r = l.instance >= 0 ? result_of(l.instance) : result{l.node < 0 ? no_step : step_id{}, type};
+            const result r = l.instance != no_instance ? result_of(l.instance)
+                                                       : result{l.node == no_node ? no_step : step_id{}, type};
             const bool lazy = r.step == no_step && computed_as(r.type) == computed_as(type);
             numbers = numbers && lazy && r.pieces.count == 0;
             loads = loads && lazy && r.pieces.count != 0 && r.type == result_of(routes[0].instance).type;
@@ -157,8 +176,8 @@ private:
         for (int k = routes.size - 1; k >= 0; --k) {
             const link l = routes[k];
             if (numbers) {
-                merged.number =
-                    symbols_.select(l.taken, l.instance >= 0 ? result_of(l.instance).number : l.number, merged.number);
+                merged.number = symbols_.select(
+                    l.taken, l.instance != no_instance ? result_of(l.instance).number : l.number, merged.number);
             } else if (loads) {
                 const result r = result_of(l.instance);
                 for (int p = 0; p < r.pieces.count; ++p) pieces_.add(pieces_[r.pieces.first + p]);
@@ -177,8 +196,8 @@ private:
     }
 
     constexpr step_id step_of(const link& l) {
-        if (l.instance < 0) {
-            if (l.node < 0) return number_step(l.number, l.as);
+        if (l.instance == no_instance) {
+            if (l.node == no_node) return number_step(l.number, l.as);
             const node& n = g_.nodes.items[l.node];
             return add(action::constant, l.as, nullptr, 0, convert_word(g_.words.items[n.data.first], n.type, l.as));
         }
@@ -259,6 +278,7 @@ private:
     algebra& symbols_;
     list<result> results_;
     list<piece> pieces_;
+    list<reciprocal> reciprocals_;
 };
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

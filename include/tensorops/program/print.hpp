@@ -3,29 +3,54 @@
 
 #include <tensorops/program/constant.hpp>
 #include <tensorops/program/formula.hpp>
-#include <tensorops/program/schedule_data.hpp>
+#include <tensorops/program/print_condition.hpp>
+#include <tensorops/program/schedule/data.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
+/// What is known of one call: its extents, and what the executor does for each stage and each group.
+struct call_notes {
+    call_notes(const schedule_view& s, const std::int64_t* of_call)
+        : facts(of_call), stages(s.order.size), groups(s.groups.size) {}
+
+    const std::int64_t* facts;
+    list<std::string> stages, groups;
+};
+
+/// Why a stage's result is stored. "It" is that result.
+constexpr const char* reason_for(cut why) {
+    switch (why) {
+    case cut::none: return "it is a result";
+    case cut::other_axes: return "its user reduces other axes";
+    case cut::many_reductions: return "its user has too many reductions";
+    case cut::kernel_op: return "a kernel op shares a stage with no other, and with no reduction";
+    case cut::update: return "an update is a stage of its own";
+    case cut::moved: return "it is moved after a reduction or a kernel op";
+    case cut::broadcast: return "it is broadcast, and would be computed many times";
+    case cut::read_whole: return "a kernel op or a lookup reads it whole";
+    case cut::shared: return "it is used in several places";
+    case cut::many_routes: return "it is one of many parts that are joined";
+    case cut::hoisted: return "it is hoisted";
+    case cut::unfused: return "the function is unfused";
+    }
+    return "";
+}
+
 class plan_printer {
 public:
-    /// With `facts`, extents are the real ones of a call. `notes` are by stage, in the order that they run.
-    plan_printer(const graph_view& g, const schedule_view& s, const std::int64_t* facts, const std::string* notes)
-        : g_(g), s_(s), values_(facts == nullptr ? list<std::int64_t>() : evaluate_all(s.expressions, facts)),
+    plan_printer(const graph_view& g, const schedule_view& s, const call_notes* notes = nullptr)
+        : g_(g), s_(s), notes_(notes),
+          values_(notes == nullptr ? list<std::int64_t>() : evaluate_all(s.expressions, notes->facts)),
           names_(g.nodes.size, -1) {
         write_leaves();
-        for (int number = 0; number < s.stages.size; ++number) {
-            append_number(text += "stage ", number);
-            text += notes == nullptr ? ":\n" : " (" + notes[number] + "):\n";
-            write_stage(s.stages.size - 1 - number);
-        }
+        for (const stage_id id : s.order) write_stage(s.stages[id]);
         text += builtin::returns::name();
         for (int i = 0; i < g.results.size; ++i) write_name(g.results[i], i == 0 ? "(" : ", ");
         text += ")\n";
     }
 
     std::string text;
-    /// Where each node is written in `text`. Those outside any stage have stage -1.
+    /// Where each node is written in `text`. Stages go by number, and what is outside them has -1.
     struct line {
         int stage = -1, node = 0;
         std::size_t first = 0, end = 0;
@@ -45,28 +70,65 @@ private:
         for (int id = 0; id < g_.nodes.size; ++id)
             if (live[id] || g_.nodes[id].is == role::param) names_[id] = count++;
         for (int id = 0; id < g_.nodes.size; ++id)
-            if (names_[id] >= 0 && (g_.nodes[id].is <= role::literal || !staged[id])) write_node(id, -1);
+            if (names_[id] >= 0 && (g_.nodes[id].is <= role::literal || !staged[id])) write_node(id, -1, "");
     }
 
-    void write_stage(int stage) {
-        for (int i = s_.stages[stage].first_store; i >= 0; i = s_.stores[i].next) {
+    void write_stage(const stage_plan& stage) {
+        if (stage.group != no_group && s_.groups[stage.group].stages.first == stage.number) write_group(stage.group);
+        append_number(text += "stage ", stage.number);
+        text += notes_ == nullptr ? ":\n" : " (" + notes_->stages[stage.number] + "):\n";
+        if (stage.nest.assumption != 1) {
+            text += "  assumes ";
+            condition_printer{g_, s_.expressions, names_, text}.write_condition(stage.nest.assumption);
+            text += "\n";
+        }
+        for (store_id i = stage.first_store; i != no_store; i = s_.stores[i].next) {
             const buffer b = s_.buffers[s_.stores[i].buffer];
-            if (b.is != place::workspace) continue;
+            if (b.is == place::output) continue;
             append_number(text += "  allocate[slot=", b.index);
             write_shape(b.type, b.node, "] -> ");
             write_name(b.node, ", for ");
-            text += "\n";
+            text += b.is == place::block ? ", a block at a time\n" : "\n";
         }
-        int previous = -1;
-        for (int i = s_.stages[stage].first_instance; i >= 0; i = s_.instances[i].next_in_stage) {
-            if (s_.instances[i].loaded || s_.instances[i].node == previous) continue;
-            write_node(previous = s_.instances[i].node, stage);
+        for (whole_id w = stage.first_whole_input; w != no_whole; w = s_.whole_inputs[w].next) {
+            const buffer b = s_.buffers[s_.whole_inputs[w].buffer];
+            if (b.is != place::program) continue;
+            write_name(s_.whole_inputs[w].user, "  input program of ");
+            text += ":\n";
+            write_nodes(s_.stages[b.writer], "    ");
+        }
+        write_nodes(stage, "  ");
+        for (const node_id id : s_.hoisted[stage.hoisted]) {
+            write_name(id, "  hoists ");
+            text += stage.hoisting_pays == 1 ? "\n" : ", if it is used often enough\n";
+        }
+        if (stage.number + 1 == s_.order.size) return;
+        write_name(stage.root, "  ends at ");
+        text.append(": ").append(reason_for(stage.ends)).append("\n");
+    }
+
+    void write_group(group_id id) {
+        const group_plan& group = s_.groups[id];
+        append_number(text += "group of stages ", group.stages.first);
+        append_number(text += " to ", group.stages.first + group.stages.count - 1);
+        for (int k = 0; k < s_.boxes[group.extents].rank; ++k) {
+            text += k == 0 ? ", over " : " x ";
+            write_symbol(s_.boxes[group.extents].at[k]);
+        }
+        text += notes_ == nullptr ? " rows, on the host\n" : " rows (" + notes_->groups[id] + ")\n";
+    }
+
+    void write_nodes(const stage_plan& stage, const char* indent) {
+        node_id previous = no_node;
+        for (instance_id i = stage.first_instance; i != no_instance; i = s_.instances[i].next_in_stage) {
+            if (s_.instances[i].loaded != no_buffer || s_.instances[i].node == previous) continue;
+            write_node(previous = s_.instances[i].node, stage.number, indent);
         }
     }
 
-    void write_node(int id, int stage) {
+    void write_node(int id, int stage, const char* indent) {
         const node n = g_.nodes[id];
-        const std::size_t first = text.append(stage < 0 ? "" : "  ").size();
+        const std::size_t first = text.append(indent).size();
         write_name(id, "");
         append_op(text += " = ", n.op->name, g_.attributes[n.attributes], [&](symbol s) { write_symbol(s); });
         if (n.is == role::param) {
@@ -125,6 +187,7 @@ private:
 
     graph_view g_;
     schedule_view s_;
+    const call_notes* notes_;
     list<std::int64_t> values_;
     list<int> names_;
 };

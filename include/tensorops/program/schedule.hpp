@@ -1,340 +1,162 @@
-// Splits a graph into stages, in one walk from the results back to the arguments.
-//
-// Each node is asked for in contexts: a stage, and coordinates over that stage's loops. Pointwise nodes pass their
-// context on, and movements rewrite it, which is how index maps end up at the loads. A node that cannot be computed
-// where it is asked for is stored instead: by the first stage that uses it if possible, and otherwise by a new one.
+// The scheduler: its parts in the order that they run, and its results as constants.
 #pragma once
 
-#include <tensorops/program/stage_loops.hpp>
-#include <tensorops/program/workspace.hpp>
+#include <tensorops/program/schedule/hoists.hpp>
+#include <tensorops/program/schedule/walk.hpp>
+#include <tensorops/program/schedule/workspace.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-class scheduler : stage_loops {
+class scheduler {
 public:
-    /// With `assume`, a dynamic extent and its broadcast with another may share a loop, under `assumption`.
-    /// Without `fuse`, every node that does more than re-index one input is stored, by a stage of its own.
-    constexpr scheduler(const graph_view& g, list_view<output> outputs, bool assume, bool fuse = true)
-        : stage_loops(g, assume), state_(g.nodes.size), fuse_(fuse) {
-        for (int i = 0; i < g.arguments.size; ++i) s_.reads.add({});
-        for (int i = 0; i < g.nodes.size; ++i) s_.buffer_of.add(-1);
-        for (int i = 0; i < outputs.size; ++i) {
-            s_.outputs.add(outputs[i]);
-            s_.writes.add({});
-            node_state& result = state_[g.results[i]];
-            result.is_result = true;
-            if (result.home < 0 && !is_leaf(g.results[i]) && outputs[i].type == storage_type(g.results[i]))
-                result.home = i;
+    constexpr scheduler(const graph_view& g, list_view<output> outputs, schedule_options options)
+        : d_(g, g.boxes, g.expressions, *g.buckets) {
+        walk back(d_);
+        for (int o = 0; o < outputs.size; ++o) back.add_target(output_buffer(o, outputs[o], options.fuses));
+        const range all = back.run(options, place::workspace);
+        if (options.groups && options.fuses && all.count > 1) group_finder{d_};
+        for (const stage_id id : d_.order) {
+            const stage_plan& stage = d_.stages[id];
+            if (options.fuses && stage.instances <= cost::max_hoisting_instances) hoist_finder(d_, id);
+            d_.assumption = d_.symbols.minimum(d_.assumption, stage.nest.assumption);
+            d_.keeps_order = d_.symbols.minimum(d_.keeps_order, stage.nest.unstretched);
         }
-        for (int id = 0; !fuse && id < g.nodes.size; ++id) {
-            const node& n = g.nodes[id];
-            state_[id].must_store = n.is == role::movement ? n.data.count > 1 || n.rules.count != 0 : !n.is_number;
-        }
-        for (int id = g.nodes.size - 1; id >= 0; --id)
-            if (state_.items[id].first_instance >= 0 || state_.items[id].is_result ||
-                state_.items[id].last_reader != INT32_MAX)
-                visit(id);
-
-        s_.workspace_bytes = assign_workspace(symbols_, g_, s_.buffers);
-        for (const box& b : boxes_.boxes) s_.boxes.add(b);
-        for (int i = 0; i < symbols_.size(); ++i) s_.expressions.add(symbols_[symbol_at(i)]);
-        s_.buckets = symbols_.buckets;
+        if (!options.assumes) d_.keeps_order = 0;
+        d_.workspace_bytes = slot_assigner(d_, all, place::workspace).bytes;
+        for (group_plan& group : d_.groups) group.bytes = slot_assigner(d_, group.stages, place::block).bytes;
+        find_accesses(d_, outputs.size);
+        d_.finish();
     }
 
-    constexpr const schedule_lists<growing>& result() const { return s_; }
+    /// The detours of another schedule.
+    constexpr scheduler(const graph_view& g, const schedule_view& main)
+        : d_(g, main.boxes, main.expressions, main.buckets) {
+        for (const buffer& b : main.buffers) d_.buffers[d_.buffers.add(b)].writer = no_stage;
+        walk back(d_);
+        for (const stage_id id : main.order) {
+            const stage_plan& stage = main.stages[id];
+            d_.detours.add(stage.nest.assumption != 1 ? add_detour(back, main, stage, detour_kind::general) : detour{});
+            d_.detours.add({});
+        }
+        find_accesses(d_, main.writes.size); // of the general ones alone
+        for (const stage_id id : main.order)
+            if (const stage_plan& stage = main.stages[id]; stage.hoisted.count != 0)
+                d_.detours[2 * stage.number + 1] = add_detour(back, main, stage, detour_kind::hoisting);
+        d_.finish();
+    }
+
+    constexpr const schedule_lists<growing>& result() const { return d_; }
 
 private:
-    struct node_state {
-        int first_instance = -1;
-        bool is_result = false;
-        bool must_store = false;
-        int home = -1; // an output that later stages can read it back from
-        int last_reader = INT32_MAX;
-        int first_whole_reader = -1;
-    };
-
-    /// Past this many routes, computing each for every element would cost more than storing them.
-    static constexpr int max_fused_routes = 4;
-
-    constexpr bool is_leaf(int id) const { return g_.nodes.items[id].is <= role::literal; }
-    constexpr dtype storage_type(int id) const {
-        return traits_[id].exact ? g_.nodes[id].type : computed_as(g_.nodes[id].type);
-    }
-
-    constexpr void visit(int id) {
-        const node& n = g_.nodes.items[id];
-        const node_state state = state_.items[id];
-        const bool plain = !state.is_result && !state.must_store;
-        if (plain && n.is == role::pointwise && s_.instances.items[state.first_instance].next_of_node < 0)
-            return compute(state.first_instance);
-        if (plain && !is_leaf(id)) {
-            const bool single = s_.instances[state.first_instance].next_of_node < 0;
-            if (n.is == role::reduction || n.is == role::kernel) {
-                if (single && !n.op->updates && claim(state.first_instance)) return compute(state.first_instance);
-            } else if (single || traits_[id].weight <= light || (n.is == role::movement && n.data.count <= 1)) {
-                for (int i = state.first_instance; i >= 0; i = s_.instances[i].next_of_node) compute(i);
-                return;
+    constexpr buffer_id output_buffer(int number, const output& out, bool fuses) {
+        const node_id id = d_.g.results[number];
+        buffer b{.is = place::output, .index = number, .node = id, .type = out.type};
+        if (out.is_strided) b.strides = d_.strides_among_facts(out.first_stride, d_.extents_of(id).rank);
+        if (fuses && d_.g.nodes[id].is == role::movement) {
+            const laid_out stored = stored_in_place_of(d_, id, strides_in(d_.symbols, d_.all_boxes.boxes, d_.g, b));
+            if (stored.node != no_node) {
+                b.node = stored.node;
+                b.strides = d_.all_boxes.intern(stored.strides);
+                d_.keeps_order = 0;
             }
         }
-        materialize(id);
+        return static_cast<buffer_id>(d_.buffers.add(b));
     }
 
-    /// Gives a node a buffer that its users load, and writes the outputs that it is.
-    constexpr void materialize(int id) {
-        const node n = g_.nodes[id];
-        const bool updates = n.op->updates;
-        // An update is made in one buffer, so any other output is a copy, in a stage that must be made first.
-        const bool copied = is_leaf(id) || updates;
-        int copy = -1;
-        for (int o = 0; copied && state_[id].is_result && o < s_.outputs.size; ++o) {
-            if (g_.results[o] != id || o == state_[id].home) continue;
-            if (copy < 0) copy = updates ? start_stage(id) : find_writer(id);
-            add_store(copy, output_buffer(o));
+    /// Walks the nodes of one stage again, from what it stores back to what it reads.
+    constexpr detour add_detour(walk& back, const schedule_view& main, const stage_plan& stage, detour_kind kind) {
+        const bool hoists = kind == detour_kind::hoisting;
+        for (read_id r = stage.first_read; r != no_read; r = main.buffer_reads[r].next)
+            back.add_given(main.buffer_reads[r].buffer);
+        for (store_id s = stage.first_store; s != no_store; s = main.stores[s].next)
+            back.add_target(main.stores[s].buffer);
+        for (const node_id id : main.hoisted[hoists ? stage.hoisted : range{}]) back.hoist(id);
+        detour made{.stages = back.run({.assumes = hoists}, place::detour), .is_legal = 1};
+        back.clear();
+        for (read_id r = stage.first_read; r != no_read; r = main.buffer_reads[r].next)
+            back.forget(main.buffers[main.buffer_reads[r].buffer].node);
+        made.bytes = slot_assigner(d_, made.stages, place::detour).bytes;
+        if (!hoists) return made;
+
+        // Its last stage takes the other's place, in its group too, and so must do all the same stores.
+        const stage_id last = d_.order[d_.order.size - 1];
+        d_.stages[last].block_axes = stage.block_axes;
+        for (store_id s = stage.first_store; s != no_store; s = main.stores[s].next)
+            if (d_.buffers[main.stores[s].buffer].writer != last) made.is_legal = 0;
+        if (d_.stages[last].root != stage.root) made.is_legal = 0;
+        for (int number = made.stages.first; number < d_.order.size; ++number) {
+            made.is_legal = d_.symbols.minimum(made.is_legal, d_.stage_at(number).nest.assumption);
+            if (d_.order[number] != last && reads_from_group(d_.stage_at(number), main, stage.group)) made.is_legal = 0;
         }
-        const int writer = is_leaf(id) ? -1 : updates ? start_stage(id) : find_writer(id);
-        for (int i = state_[id].first_instance; i >= 0; i = s_.instances[i].next_of_node) {
-            if (i == writer) continue;
-            s_.instances[i].loaded = true;
-            enlist(i);
-            const context& c = s_.contexts[s_.instances[i].context];
-            note_read(id, c.stage, c.coordinates);
+        return made;
+    }
+
+    /// The stages ahead run before the whole group.
+    constexpr bool reads_from_group(const stage_plan& ahead, const schedule_view& main, group_id group) const {
+        for (read_id r = ahead.first_read; r != no_read && group != no_group; r = d_.buffer_reads[r].next) {
+            const buffer_id b = d_.buffer_reads[r].buffer;
+            const stage_id writer = b < main.buffers.size ? main.buffers[b].writer : no_stage;
+            if (writer != no_stage && main.stages[writer].group == group) return true;
         }
-
-        if (is_leaf(id)) {
-            s_.buffer_of[id] =
-                s_.buffers.add({n.is == role::param ? place::argument : place::literal, n.data.first, id, n.type});
-            return;
-        }
-        for (int o = 0; state_[id].is_result && o < s_.outputs.size; ++o) {
-            if (g_.results[o] != id || (updates && o != state_[id].home)) continue;
-            const int b = output_buffer(o);
-            add_store(writer, b);
-            if (o == state_[id].home) s_.buffer_of[id] = b;
-        }
-        if (s_.buffer_of[id] < 0 && state_[id].last_reader != INT32_MAX) {
-            s_.buffer_of[id] = s_.buffers.add({place::workspace, 0, id, storage_type(id), -1, state_[id].last_reader});
-            add_store(writer, s_.buffer_of[id]);
-        }
-        compute(writer);
+        return false;
     }
 
-    /// The instance that will be stored: in an existing stage where one suits, and otherwise in a new one.
-    constexpr int find_writer(int id) {
-        int first = -1; // the instance in the stage that runs first, or -2 where that stage has several
-        int first_stage = -1;
-        for (int i = state_[id].first_instance; i >= 0; i = s_.instances[i].next_of_node) {
-            const int stage = s_.contexts[s_.instances[i].context].stage;
-            if (stage >= first_stage) first = stage == first_stage ? -2 : i;
-            first_stage = larger(first_stage, stage);
-        }
-        if (fuse_ && !is_leaf(id) && first >= 0 && state_[id].first_whole_reader < first_stage &&
-            can_store(id, s_.instances[first].context, state_[id].is_result) && claim(first))
-            return first;
-
-        // A result that nothing else uses can share the loops of another result.
-        const bool unused = fuse_ && (is_leaf(id) || (first == -1 && state_[id].first_whole_reader < 0));
-        for (int stage = 0; unused && !traits_[id].after_kernel && stage < smaller(s_.stages.size, 16); ++stage) {
-            const int root = s_.stages[stage].root;
-            for (int k = 0; k < 2 && !traits_[root].after_kernel && !g_.nodes[root].op->updates; ++k) {
-                const int where = s_.stages[stage].contexts[k];
-                if (where < 0 || !spans(s_.contexts[where], extents_of(id)) ||
-                    !can_store(id, narrowed(where, id), state_[id].is_result))
-                    continue;
-                const int known = state_[id].first_instance;
-                const int joined = request(id, where);
-                if (claim(joined)) return joined;
-                state_[id].first_instance = known;
-            }
-        }
-        // Reductions of one value over the same axes share a stage, and so read it once.
-        const int last = s_.stages.size - 1;
-        if (fuse_ && last > larger(first_stage, state_[id].first_whole_reader) &&
-            reduce_alike(id, s_.stages[last].root)) {
-            const int known = state_[id].first_instance;
-            const int joined = request(id, s_.stages[last].contexts[0]);
-            if (claim(joined)) return joined;
-            state_[id].first_instance = known;
-        }
-        const int root = start_stage(id);
-        claim(root);
-        return root;
-    }
-
-    constexpr bool reduce_alike(int a, int b) const {
-        const node &x = g_.nodes[a], &y = g_.nodes[b];
-        return x.is == role::reduction && y.is == role::reduction && x.axes == y.axes &&
-               input_of(x, 0) == input_of(y, 0);
-    }
-
-    constexpr int start_stage(int id) {
-        stage_plan stage;
-        const box extents = extents_of(id);
-        box coordinates{extents.rank};
-        for (int k = 0; k < extents.rank; ++k) {
-            coordinates.at[k] = symbols_.axis(k, stage.extents[k] = extents.at[k]);
-            if (extents.at[k] != 1) stage.loops |= 1U << k;
-        }
-        stage.root = id;
-        stage.contexts[0] = context_of(s_.stages.size, coordinates, extents, 1);
-        s_.stages.add(stage);
-        return request(id, stage.contexts[0]);
-    }
-
-    /// Makes an instance part of its stage, and asks for its inputs.
-    constexpr void compute(int i) {
-        const node& n = g_.nodes.items[s_.instances.items[i].node];
-        const int first = s_.links.size;
-        int where = s_.instances.items[i].context;
-        enlist(i);
-        for (int k = 0; k < n.rules.count && n.is != role::kernel; ++k)
-            whole(s_.instances[i].node, g_.index_rules[n.rules.first + k].input, s_.contexts[where].stage);
-        if (n.is == role::movement) {
-            follow_routes(i);
-        } else {
-            if (n.is == role::reduction) where = reduced_context(n, s_.contexts[where]);
-            const int fused = n.is != role::kernel ? n.inputs.count : n.op->updates ? 1 : 0;
-            for (int k = 0; k < fused; ++k)
-                link_to(g_.edges.items[n.inputs.first + k], where, n.is == role::reduction ? -1 : n.extents);
-            if (n.is == role::kernel) s_.stages[s_.contexts[where].stage].kernel = i;
-            for (int k = fused; k < n.inputs.count; ++k) whole(s_.instances[i].node, k, s_.contexts[where].stage);
-        }
-        s_.instances.items[i].links = {first, s_.links.size - first};
-    }
-
-    constexpr void enlist(int i) {
-        stage_plan& stage = s_.stages.items[s_.contexts.items[s_.instances.items[i].context].stage];
-        s_.instances.items[i].next_in_stage = stage.first_instance;
-        stage.first_instance = i;
-        s_.instances.items[i].number_in_stage = stage.instances++;
-    }
-
-    constexpr void link_to(const edge& e, int where, int user_extents, symbol taken = 1) {
-        const node& input = g_.nodes.items[e.node];
-        const bool scalar = input.is == role::literal && input.data.count == 1;
-        s_.links.add({scalar ? -1 : request(e.node, where, input.extents == user_extents), e.node, e.as, taken});
-    }
-
-    constexpr void follow_routes(int i) {
-        const int id = s_.instances[i].node;
-        const node n = g_.nodes[id];
-        const context c = s_.contexts[s_.instances[i].context];
-        const box at = own_coordinates(symbols_, boxes_[c.coordinates], boxes_[c.ranges], g_.boxes[n.extents]);
-        auto look_up = [&](int input, const box& where) {
-            const int w = whole(id, input, c.stage);
-            return symbols_.atom(term::element, w, dot(symbols_, where, boxes_[s_.whole_inputs[w].strides]), c.valid,
-                                 {lowest_constant, INT64_MAX}, reads_memory);
-        };
-        symbol open = 1;
-        for (const route& r : g_.routes[n.data]) {
-            const symbol when = symbols_.substitute(r.when, at, look_up);
-            const symbol taken = symbols_.minimum(open, when);
-            open = symbols_.minimum(open, symbols_.subtract(1, when));
-            if (taken == 0 || (r.input < 0 && r.number == 0)) continue;
-            if (r.input < 0) {
-                s_.links.add({-1, -1, n.type, taken, symbols_.substitute(r.number, at, look_up)});
-                continue;
-            }
-            const int input = input_of(n, r.input);
-            const box from = symbols_.compose(g_.boxes[r.from], at, look_up);
-            const node_traits t = traits_[input];
-            const bool is_view = is_leaf(input) || (g_.nodes[input].is == role::movement && t.weight <= 1);
-            if ((!traits_[id].keeps_order && (t.after_reduction || t.after_kernel)) ||
-                (n.data.count > max_fused_routes && !is_view))
-                state_[input].must_store = true;
-            link_to(g_.edges[n.inputs.first + r.input],
-                    context_of(c.stage, from, extents_of(input), symbols_.minimum(c.valid, taken)), -1, taken);
-        }
-    }
-
-    /// Makes an input available to a stage as a pointer and strides: through its movements if they are linear, and
-    /// otherwise by storing it.
-    constexpr int whole(int user, int input, int stage) {
-        for (int w = s_.stages[stage].first_whole_input; w >= 0; w = s_.whole_inputs[w].next)
-            if (s_.whole_inputs[w].user == user && s_.whole_inputs[w].input == input) return w;
-        const int id = input_of(g_.nodes[user], input);
-        const box extents = extents_of(id);
-        box own{extents.rank};
-        for (int k = 0; k < own.rank; ++k) own.at[k] = symbols_.axis(k, extents.at[k]);
-        box at = own;
-        int base = id;
-        auto no_look_up = [](int /*input*/, const box& /*where*/) { return symbol{0}; };
-        for (node n = g_.nodes[base]; n.is == role::movement && n.data.count == 1 && n.rules.count == 0;
-             n = g_.nodes[base]) {
-            const route r = g_.routes[n.data.first];
-            const box from = g_.boxes[r.from];
-            bool follows = r.when == 1 && r.input >= 0 && g_.nodes[input_of(n, r.input)].type == n.type;
-            for (int k = 0; k < from.rank; ++k) follows = follows && (symbols_.axes(from.at[k]) & reads_memory) == 0;
-            if (!follows) break;
-            at = symbols_.compose(from, at, no_look_up);
-            base = input_of(n, r.input);
-        }
-        linear_offset offset = linearize(symbols_, dot(symbols_, at, strides_of_node(base)));
-        if (offset.rest != 0) offset = linearize(symbols_, dot(symbols_, own, strides_of_node(base = id)));
-        box strides{extents.rank};
-        for (int k = 0; k < strides.rank; ++k) strides.at[k] = offset.strides[k];
-
-        state_[base].must_store = true;
-        state_[base].first_whole_reader = larger(state_[base].first_whole_reader, stage);
-        note_read(base, stage, -1);
-        int& first = s_.stages[stage].first_whole_input;
-        return first = s_.whole_inputs.add(
-                   {base, g_.nodes[id].extents, boxes_.intern(strides), offset.base, user, input, first});
-    }
-
-    constexpr box strides_of_node(int id) {
-        const node n = g_.nodes[id];
-        const int home = state_[id].home;
-        const bool strided_argument = n.is == role::param && g_.arguments[n.data.first].is == layout::strided;
-        return strides_of(symbols_, g_.boxes[n.extents],
-                          strided_argument                           ? g_.arguments[n.data.first].first_stride()
-                          : home >= 0 && s_.outputs[home].is_strided ? s_.outputs[home].first_stride
-                                                                     : -1);
-    }
-
-    constexpr void note_read(int id, int stage, int where) {
-        state_[id].last_reader = smaller(state_[id].last_reader, stage);
-        if (g_.nodes[id].is != role::param) return;
-        access& last = s_.reads[g_.nodes[id].data.first];
-        if (stage <= last.stage) last = {stage, stage < last.stage || where == last.coordinates ? where : -1};
-    }
-
-    constexpr int output_buffer(int o) { return s_.buffers.add({place::output, o, g_.results[o], s_.outputs[o].type}); }
-
-    constexpr void add_store(int i, int b) {
-        const int where = s_.instances[i].context;
-        const int stage = s_.buffers[b].writer = s_.contexts[where].stage;
-        s_.stages[stage].first_store = s_.stores.add({i, b, s_.stages[stage].first_store});
-        if (s_.buffers[b].is == place::output) s_.writes[s_.buffers[b].index] = {stage, s_.contexts[where].coordinates};
-    }
-
-    /// The instance of a node in a context. `fits` says that the context is already that of a node of its extents.
-    constexpr int request(int id, int where, bool fits = false) {
-        if (!fits) where = narrowed(where, id);
-        int& first = state_.items[id].first_instance;
-        for (int i = first; i >= 0; i = s_.instances.items[i].next_of_node)
-            if (s_.instances.items[i].context == where) return i;
-        return first = s_.instances.add({id, where, false, {}, first});
-    }
-
-    list<node_state> state_;
-    bool fuse_;
+    draft d_;
 };
+
+/// What is common to a schedule and its detours.
+template <class Traced, class Pass>
+struct frozen_schedule {
+    using traced = Traced;
+    static constexpr schedule_view schedule = frozen_result<Pass>::value.template as<viewed>();
+    static constexpr int stage_count = schedule.order.size;
+};
+
+template <class Traced, class Outputs, schedule_options Options>
+struct schedule_pass {
+    static constexpr int first_capacity = 2 * frozen_result<typename Traced::pass>::capacity;
+    template <int Capacity>
+    static constexpr auto run() {
+        return scheduler(Traced::graph, Outputs::all(), Options)
+            .result()
+            .template as<frozen<Capacity>::template list>();
+    }
+};
+
+template <class Scheduled>
+struct detour_pass {
+    static constexpr int first_capacity = Scheduled::schedule.needs() * 3 / 2 + 32;
+    template <int Capacity>
+    static constexpr auto run() {
+        return scheduler(Scheduled::traced::graph, Scheduled::schedule)
+            .result()
+            .template as<frozen<Capacity>::template list>();
+    }
+};
+
+/// Whether the assumptions of a schedule save a stage, or all the workspace, over one that makes none.
+constexpr bool gains_by_assuming(const schedule_view& assuming, const schedule_view& general) {
+    return assuming.order.size < general.order.size || (general.uses_workspace() && !assuming.uses_workspace());
+}
+
+template <class Traced, class Outputs, bool Groups>
+constexpr auto find_schedule() {
+    using assuming =
+        frozen_schedule<Traced, schedule_pass<Traced, Outputs, schedule_options{true, Traced::fuses, Groups}>>;
+    using general =
+        frozen_schedule<Traced, schedule_pass<Traced, Outputs, schedule_options{false, Traced::fuses, Groups}>>;
+    if constexpr (assuming::schedule.assumption == 1)
+        return assuming{};
+    else
+        return std::conditional_t<gains_by_assuming(assuming::schedule, general::schedule), assuming, general>{};
+}
 
 /// The schedule of a traced function for outputs of given types.
-template <class Traced, class Outputs, bool Assume>
-struct scheduled_function {
-    struct pass {
-        static constexpr int first_capacity = 2 * frozen_result<typename Traced::pass>::capacity;
-        template <int Capacity>
-        static constexpr auto run() {
-            return scheduler(Traced::graph, Outputs::all(), Assume, Traced::fuses)
-                .result()
-                .template as<frozen<Capacity>::template list>();
-        }
-    };
-    using traced = Traced;
-    static constexpr schedule_view schedule = frozen_result<pass>::value.template as<viewed>();
-    static constexpr int stage_count = schedule.stages.size;
-};
+template <class Traced, class Outputs, bool Groups>
+using scheduled_function = decltype(find_schedule<Traced, Outputs, Groups>());
+
+/// It is worked out only where a stage has a detour.
+template <class Scheduled>
+using detours_of = frozen_schedule<typename Scheduled::traced, detour_pass<Scheduled>>;
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -10,6 +10,7 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 enum op_id : int { no_op = -1, cast_op = -2, select_op = -3 }; // the last two are the executor's own
 enum step_id : int { no_step = -1 };
 enum operand_id : int { no_operand = -1 };
+enum program_id : int { no_program = -1 };
 
 inline constexpr int no_loop = -1;
 
@@ -20,6 +21,7 @@ struct loop_data {
     bool along_kept = true;  // whether memory is contiguous along the last kept loop, or along the last reduced one
     op_id kernel_op = no_op; // the op that gives the `produced` operand, whose axes are then the loops
     bool updates = false;    // instead, the op changes the stage's one store after it is made
+    bool is_program = false; // an input program, whose one store is the input's elements
     int first_parameter = 0;
     int values = 0;
 
@@ -57,8 +59,10 @@ struct view_data {
     int values = 0;
     int first_dim = 0;
     unsigned unit = 0;
-    bool of_kernel_op = false; // those come first, in the order of its inputs
-    bool is_given = false;     // an argument or a literal, so that it can be checked before any stage runs
+    bool of_kernel_op = false;       // those come first, in the order of its inputs
+    bool is_given = false;           // an argument or a literal, so that it can be checked before any stage runs
+    bool is_of_block = false;        // each block of a group writes it anew
+    program_id program = no_program; // that makes its elements, in place of its port
 };
 
 /// A check on a view. Its lowest and highest allowed elements are the binding's values from number `values`.
@@ -96,8 +100,27 @@ struct binding {
     port ports[Ports];
 };
 
+template <int Number, class Program>
+struct program_binding {
+    typename Program::binding of_program;
+};
+template <class Own, class... Programs>
+struct binding_with : Own, Programs... {};
+
+template <class Own, class Programs>
+struct find_binding {
+    using type = Own;
+};
+template <class Own, class... Programs>
+    requires(sizeof...(Programs) != 0)
+struct find_binding<Own, types<Programs...>> {
+    template <int... Number>
+    static auto with(std::integer_sequence<int, Number...>) -> binding_with<Own, program_binding<Number, Programs>...>;
+    using type = decltype(with(std::make_integer_sequence<int, sizeof...(Programs)>{}));
+};
+
 template <loop_data Loops, class Dims, class Ports, class Operands, class Views, class Rules, class Statements,
-          class Steps, class Inputs, class Words, class Ops>
+          class Steps, class Inputs, class Words, class Ops, class Programs>
 struct stage {
     static constexpr loop_data loops = Loops;
     static constexpr int rank = Loops.kept + Loops.reduced;
@@ -111,7 +134,8 @@ struct stage {
     using inputs = Inputs;
     using words = Words;
     using ops = Ops;
-    using binding = detail::binding<Loops.values, Ports::size>;
+    using programs = Programs; // stages too
+    using binding = typename find_binding<detail::binding<Loops.values, Ports::size>, Programs>::type;
 };
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

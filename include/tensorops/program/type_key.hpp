@@ -3,6 +3,17 @@
 
 #include <tensorops/core/reflect.hpp>
 
+namespace tensorops {
+
+/// What may compute an input of a kernel op as the op reads it, in place of a stage that stores it.
+enum class input_program : std::uint8_t {
+    none,
+    cheap, // a few cheap ops: for an input whose elements are read many times
+    any,
+};
+
+} // namespace tensorops
+
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// How a pointwise op acts on the symbols of small integer values, so that its result can still decide a shape.
@@ -28,6 +39,14 @@ enum class integer_rule : std::uint8_t {
     select,
 };
 
+/// The axis of a kernel op's input that goes with an axis of its result: a part of the one needs only that part of
+/// the other, and so many elements after it.
+struct matching_axis {
+    static constexpr int none = -1;
+    int axis = none;
+    int overhang = 0;
+};
+
 /// What the passes know of an op's type. There is one per type, and its address is the key.
 struct op_info {
     std::string_view name;
@@ -37,6 +56,15 @@ struct op_info {
     bool exact = false;   // its result is representable in its own element type, even a 16-bit one
     bool updates = false; // a kernel that changes a copy of its first input
     int flops_per_element = 1;
+    bool reshapes = false; // a movement that keeps every element, in the same order
+    /// For a kernel op: the inputs, as bits, that a cheap program may compute, and those that any may.
+    unsigned cheap_programs = 0, any_programs = 0;
+    /// For a kernel op that can make a part of its result from parts of its inputs. `ranks` are those of its first two.
+    bool splits = false;
+    matching_axis (*match)(int input, int axis, const int* ranks) = nullptr;
+    /// For a division that may be done by parts: the ops for the reciprocal's high and low parts, and the quotient.
+    bool has_parts = false;
+    const op_info* parts[3]{};
 };
 
 #ifdef __NVCC__
@@ -67,6 +95,21 @@ inline constexpr op_info info_of = [] {
     if constexpr (requires { Op::exact; }) info.exact = Op::exact;
     if constexpr (requires { Op::updates; }) info.updates = Op::updates;
     if constexpr (requires { Op::flops_per_element; }) info.flops_per_element = Op::flops_per_element;
+    if constexpr (requires { requires Op::only_reshapes; }) info.reshapes = true;
+    if constexpr (requires { Op::program_for(0); }) {
+        for (int input = 0; input < 32; ++input) {
+            if (Op::program_for(input) != input_program::none) info.cheap_programs |= 1U << input;
+            if (Op::program_for(input) == input_program::any) info.any_programs |= 1U << input;
+        }
+    }
+    if constexpr (requires { &Op::splitting::match; }) {
+        info.splits = true;
+        info.match = &Op::splitting::match;
+    }
+    if constexpr (requires { Op::division_parts; }) {
+        info.has_parts = true;
+        for (int i = 0; i < 3; ++i) info.parts[i] = Op::division_parts[i];
+    }
     return info;
 }();
 

@@ -16,19 +16,6 @@ enum class residence : std::uint8_t { memory, fragment, scalar };
 // - `is_launched`: if so, all memory is global, and 32-bit points imply that the strides fit in 32 bits;
 // - `divider_for<Statement>(divisor)`, for the quotient that is statement number `Statement` of the stage.
 
-/// An element of a port. A number is read without taking its address, which would copy the binding to the stack.
-template <class Stage, int Port>
-TENSOROPS_DEVICE auto read_port(const typename Stage::binding& b, [[maybe_unused]] std::int64_t offset) {
-    constexpr port_data port = Stage::ports::at[Port];
-    if constexpr (port.is == port_data::tag::number) {
-        element_of<port.type> number;
-        __builtin_memcpy(&number, b.ports[Port].bytes, sizeof number);
-        return number;
-    } else {
-        return read_element(elements_of<Stage, Port>(b) + offset);
-    }
-}
-
 /// The element that an operand with statements reads: from port number `choice` of its own, or 0 where that is
 /// negative.
 struct location {

@@ -1,7 +1,7 @@
 // Neighbouring elements as they lie in memory, moved 16 bytes at a time.
 #pragma once
 
-#include <tensorops/core/list.hpp>
+#include <tensorops/execute/stage_access.hpp>
 #include <tensorops/gpu/runtime/runtime.hpp>
 #include <tensorops/lanes/lanes.hpp>
 
@@ -9,15 +9,6 @@ namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
 using half_word __attribute__((may_alias)) = std::uint16_t;
 using one_word __attribute__((may_alias)) = std::uint32_t;
-
-/// Any byte but 0 is true.
-template <class T>
-TENSOROPS_DEVICE T read_element(const T* from) {
-    if constexpr (std::is_same_v<T, bool>)
-        return *reinterpret_cast<const unsigned char*>(from) != 0;
-    else
-        return *from;
-}
 
 /// The alignment that a pack of so many bytes needs.
 constexpr int pack_alignment(int bytes) { return smaller(bytes, 16); }

@@ -56,6 +56,7 @@ template <class Stage>
 constexpr void probe_ops() {
 #ifdef __NVCC__
     probe_steps<Stage>(std::make_integer_sequence<int, Stage::steps::size>{});
+    []<class... Programs>(types<Programs...>) { (probe_ops<Programs>(), ...); }(typename Stage::programs{});
 #endif
 }
 

@@ -36,8 +36,8 @@ struct product_tile_body {
         const auto origin = products.locate(point<std::int64_t, Rank>{{}, true}, product);
 
         // A line past the edge reads the last one again. Its sums are never stored.
-        slice_loader<typename A::value_type> from_a(a.data(), a.stride(-1), a.stride(-2));
-        slice_loader<typename B::value_type> from_b(b.data(), b.stride(-2), b.stride(-1));
+        slice_loader<A> from_a(a, a.stride(-1), a.stride(-2));
+        slice_loader<B> from_b(b, b.stride(-2), b.stride(-1));
         TENSOROPS_UNROLL
         for (int i = 0; i < loads; ++i) {
             const auto p = rows.locate(origin, smaller(top + from_a.line_of(i), rows.items - 1));
@@ -72,17 +72,18 @@ private:
 
     /// One thread's share of moving a slice of `side` lines, rows of `a` or columns of `b`, to shared memory.
     /// Neighbouring threads take neighbours in memory, whichever way the operand lies.
-    template <class S>
+    template <class View>
     struct slice_loader {
-        const S* data;
+        using S = typename View::value_type;
+        walker<View> down;
         std::int64_t depth_stride;
         int line, level;           // of the thread's first element
         int line_step, level_step; // to its next
-        std::int64_t offsets[loads]{};
+        typename walker<View>::position positions[loads]{};
         S held[loads]{};
 
-        TENSOROPS_DEVICE slice_loader(const S* first, std::int64_t by_depth, std::int64_t by_line)
-            : data(first), depth_stride(by_depth) {
+        TENSOROPS_DEVICE slice_loader(const View& x, std::int64_t by_depth, std::int64_t by_line)
+            : down(x, slice * by_depth), depth_stride(by_depth) {
             const bool along_depth = larger(by_depth, -by_depth) < larger(by_line, -by_line);
             line = static_cast<int>(along_depth ? threadIdx.x / slice : threadIdx.x % side);
             level = static_cast<int>(along_depth ? threadIdx.x % slice : threadIdx.x / side);
@@ -92,15 +93,15 @@ private:
 
         TENSOROPS_DEVICE int line_of(int i) const { return line + i * line_step; }
         TENSOROPS_DEVICE void start_at(int i, std::int64_t line_offset) {
-            offsets[i] = line_offset + (level + i * level_step) * depth_stride;
+            positions[i] = down.start(line_offset + (level + i * level_step) * depth_stride);
         }
         /// Starts to load the next slice, which holds zeros past the depth that is `left`.
         TENSOROPS_DEVICE void fetch(std::int64_t left) {
             const int levels = static_cast<int>(smaller<std::int64_t>(left, slice)) - level;
             TENSOROPS_UNROLL
             for (int i = 0; i < loads; ++i) {
-                held[i] = i * level_step < levels ? read_element(data + offsets[i]) : S{};
-                offsets[i] += slice * depth_stride;
+                held[i] = i * level_step < levels ? down.read(positions[i]) : S{};
+                down.advance(positions[i]);
             }
         }
         template <class T>

@@ -30,24 +30,13 @@ inline constexpr placement placement_of<Scope, scalar_output<T, E...>>{residence
 template <class Scope, class X, std::size_t Count>
 inline constexpr placement placement_of<Scope, std::array<X, Count>> = placement_of<Scope, X>;
 
-/// The one-stage schedule that a scope runs, if there is one. The general schedule is right for all extents.
-template <class Program>
-constexpr auto find_scope_schedule() {
-    if constexpr (!Program::assumes)
-        return std::type_identity<typename Program::preferred>{};
-    else if constexpr (Program::general::stage_count == 1)
-        return std::type_identity<typename Program::general>{};
-    else
-        return std::type_identity<typename Program::preferred>{};
-}
-
 template <class Scope, class Program, class Outputs, class... Arguments>
 struct scope_plan;
 
 template <class Scope, class Program, class... Outputs, class... Arguments>
 struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
-    using scheduled = typename decltype(find_scope_schedule<Program>())::type;
-    using lowered = lowered_stage<scheduled, 0>;
+    using scheduled = typename Program::scheduled;
+    using lowered = lowered_at<scheduled, 0>;
     using stage = typename lowered::type;
 
     static constexpr placement of_argument(int number) {
@@ -84,21 +73,28 @@ struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
         return stays;
     }
 
+    static constexpr const char* moved_fragment =
+        "the elements of a fragment cannot move between threads: the function may only work on its one row element by "
+        "element, and reduce all of it";
+
     static constexpr message find_failure() {
         message m;
         if (scheduled::stage_count != 1)
             return m << "the function has " << scheduled::stage_count
                      << " stages, but a call inside a kernel has no workspace and runs just one; print to::plan to see "
                         "where it splits, and make one call for each part";
+        for (const planned_read& read : scheduled::schedule.buffer_reads) {
+            const buffer source = scheduled::schedule.buffers[read.buffer];
+            if (read.context == no_context && read.whole == no_whole && source.is == place::argument &&
+                of_argument(source.index).lives == residence::fragment)
+                return m << moved_fragment;
+        }
         for (int port = 0; port < stage::ports::size; ++port) {
             const placement p = of_port(port);
             if (p.lives != residence::fragment) continue;
             if (!p.is_of_scope) return m << "a fragment belongs to another scope than the call has";
             if (p.run != run) return m << "the fragments of one call must have the same run";
-            if (!stays_in_place(port))
-                return m << "the elements of a fragment cannot move between threads: the function may only work on its "
-                            "one "
-                            "row element by element, and reduce all of it";
+            if (!stays_in_place(port)) return m << moved_fragment;
         }
         return m;
     }

@@ -19,6 +19,7 @@ class scope_call {
     using traced = typename scheduled::traced;
     using stage = typename Plan::stage;
     using call_type = call<traced>;
+    static constexpr symbol assumption = scheduled::schedule.assumption;
 
     template <int... Port>
     static auto find_context(std::integer_sequence<int, Port...>) -> scoped<stage, Plan::of_port(Port).lives...>;
@@ -42,7 +43,7 @@ public:
             found = fault::shapes;
         else if (!fits)
             found = fault::output_shape;
-        else if (c.template needs<scheduled>()[0] == 0)
+        else if (c.template evaluate<scheduled, assumption>()[0] == 0)
             found = fault::broadcast;
         else if ((clashes<Result, std::remove_cvref_t<Outputs>>(
                       c, std::make_integer_sequence<int, call_type::input_count>{}) ||
@@ -51,7 +52,7 @@ public:
         if (found != fault::none)
             report(scope.faults, found);
         else
-            scope_runner<Scope, context, Plan::run>::run(context{c.template bind<typename Plan::lowered>(nullptr)},
+            scope_runner<Scope, context, Plan::run>::run(context{c.template bind<typename Plan::lowered>({})},
                                                          scope.faults);
     }
 
@@ -67,14 +68,15 @@ private:
     static TENSOROPS_DEVICE bool clashes_with([[maybe_unused]] const call_type& c) {
         constexpr argument a = traced::graph.arguments[Input];
         constexpr access read = scheduled::schedule.reads[Input];
-        if constexpr (a.is == layout::number || read.stage == INT32_MAX ||
+        if constexpr (a.is == layout::number || !read.happens() ||
                       Plan::of_argument(Input).lives != residence::memory ||
                       Plan::of_output(Result).lives != residence::memory) {
             return false;
         } else {
             constexpr int first = result_facts(traced::graph, Result);
             constexpr int strides = result_strides(traced::graph, Result);
-            constexpr bool in_step = read.coordinates == scheduled::schedule.writes[Result].coordinates &&
+            constexpr bool in_step = read.coordinates != no_box &&
+                                     read.coordinates == scheduled::schedule.writes[Result].coordinates &&
                                      a.rank == Output::rank() && size_of(a.type) == sizeof(typename Output::value_type);
             std::int64_t in_size = 1;
             std::int64_t out_size = 1;

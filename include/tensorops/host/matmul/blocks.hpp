@@ -36,13 +36,21 @@ struct product_scratch {
     T* a;
     T* b;
     T* sums;
+    /// The blocks of `b` lie one after another, to be kept, instead of each replacing the last.
+    bool keeps_b = false;
 };
+
+/// The elements that a column of `b` takes when all its blocks are kept. A block's panels may have a row to spare.
+constexpr std::int64_t kept_depth(std::int64_t depth, std::int64_t block_depth) {
+    return depth + divide_up(depth, block_depth);
+}
 
 /// How tiles come by the columns of `b` that fill them. The columns after those are always packed first.
 enum class reading : std::uint8_t {
     in_place,
     packed,            // before any tile
     packed_on_the_way, // by the first row of tiles, which hides the copy behind arithmetic
+    kept,              // packed for an earlier block of a group
 };
 
 /// The most that is worked on at once. Only `depth` affects how a sum is rounded.
@@ -109,13 +117,18 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
     const std::int64_t panels = p.columns / tile_columns<T>;
     const bool is_short = p.rows <= tile_rows + strip_slack;
     const reading of_b = block.of_b == reading::packed_on_the_way && is_short ? reading::in_place : block.of_b;
-    const std::int64_t skipped = of_b == reading::packed ? 0 : panels * tile_columns<T>;
+    const std::int64_t skipped = of_b == reading::packed ? 0
+                                 : of_b == reading::kept ? p.columns
+                                                         : panels * tile_columns<T>;
     for (std::int64_t k = 0; k == 0 || k < p.depth; k += block.depth) {
         const std::int64_t depth = smaller(block.depth, p.depth - k);
         const bool is_last = k + depth == p.depth;
-        T* edge = scratch.b + panels * panel_size<T>(depth);
+        T* packed =
+            scratch.b + (scratch.keeps_b ? kept_depth(k, block.depth) * round_up(p.columns, tile_columns<T>) : 0);
+        T* edge = packed + panels * panel_size<T>(depth);
         if (skipped != p.columns)
-            pack_panels(skipped == 0 ? scratch.b : edge, shifted(p.b, k, skipped), depth, p.columns - skipped);
+            pack_panels(skipped == 0 ? packed : edge, panel_size<T>(depth), shifted(p.b, k, skipped), depth,
+                        p.columns - skipped);
         for (std::int64_t r = 0, rows = 0; r < p.rows; r += rows) {
             rows = p.rows - r <= block.strip + strip_slack ? p.rows - r : block.strip;
             const plane<const T> a = contiguous_rows(scratch.a, shifted(p.a, r, k), rows, depth);
@@ -123,7 +136,7 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
                            .across = 0,
                            .depth = depth,
                            .a = a.data,
-                           .b = scratch.b,
+                           .b = packed,
                            .sums = scratch.sums + (depth == p.depth ? 0 : r * pitch),
                            .a_pitch = a.row_stride,
                            .b_pitch = tile_columns<T>,
@@ -137,7 +150,7 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
                     g.b = shifted(p.b, k, 0).data;
                     g.b_pitch = p.b.row_stride;
                     g.b_step = tile_columns<T>;
-                    if (of_b != reading::in_place) g.panels = scratch.b;
+                    if (of_b != reading::in_place) g.panels = packed;
                 }
                 if (block.streams && !is_last && r <= tile_rows && tile_rows < r + rows) {
                     g.next = shifted(p.b, k + depth, 0).data;

@@ -1,6 +1,7 @@
 // Copies blocks of a product's operands into the type and the order that its inner loops read.
 #pragma once
 
+#include <tensorops/host/matmul/computed.hpp>
 #include <tensorops/host/matmul/tile.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
@@ -53,6 +54,36 @@ __attribute__((noinline)) void pack_rows(T* to, std::int64_t pitch, plane<const 
     }
 }
 
+/// Calls `f(piece, row, column, rows, columns)` on pieces of a computed block. They are long in the direction that the
+/// program runs, and their sides are multiples of `unit`.
+template <class S, class F>
+TENSOROPS_INLINE void for_each_piece(plane<const computed<S>> from, std::int64_t rows, std::int64_t columns,
+                                     std::int64_t unit, F f) {
+    operand_room<computed<S>> room;
+    const bool along_rows = from.column_stride == 1;
+    const std::int64_t most = tuning::made_elements / unit;
+    const std::int64_t length = smaller(larger<std::int64_t>(along_rows ? columns : rows, 1), most / unit * unit);
+    const std::int64_t runs = most / length * unit;
+    const std::int64_t height = along_rows ? runs : length;
+    const std::int64_t width = along_rows ? length : runs;
+    for (std::int64_t r = 0; r < rows; r += height) {
+        for (std::int64_t c = 0; c < columns; c += width) {
+            const std::int64_t down = smaller(height, rows - r);
+            const std::int64_t across = smaller(width, columns - c);
+            f(room.hold(shifted(from, r, c), down, across), r, c, down, across);
+        }
+    }
+}
+
+template <class T, class S>
+__attribute__((noinline)) void pack_rows(T* to, std::int64_t pitch, plane<const computed<S>> from, std::int64_t rows,
+                                         std::int64_t columns) {
+    for_each_piece(from, rows, columns, simd_lanes,
+                   [&](plane<const S> piece, std::int64_t r, std::int64_t c, std::int64_t down, std::int64_t across) {
+                       pack_rows(to + r * pitch + c, pitch, piece, down, across);
+                   });
+}
+
 /// A pitch for rows of `columns` elements: whole vectors, and an odd number of cache lines, so that a column spreads
 /// over all the sets of a cache.
 template <class T>
@@ -67,15 +98,17 @@ TENSOROPS_INLINE plane<const T> contiguous_rows(T* buffer, plane<const S> from, 
                                                 std::int64_t columns) {
     if constexpr (std::is_same_v<S, T>)
         if (from.column_stride == 1) return from;
+    if constexpr (std::is_same_v<S, computed<T>>)
+        if (from.column_stride == 1) return make_block(buffer, from, rows, columns);
     pack_rows(buffer, padded_pitch<T>(columns), from, rows, columns);
     return {buffer, padded_pitch<T>(columns), 1};
 }
 
-/// Converts a block to panels that are one tile wide, so that a tile reads its part of `b` in order.
+/// Converts a block to panels that are one tile wide and `size` apart, so that a tile reads its part of `b` in order.
 template <class T, class S>
-__attribute__((noinline)) void pack_panels(T* to, plane<const S> from, std::int64_t depth, std::int64_t columns) {
+__attribute__((noinline)) void pack_panels(T* to, std::int64_t size, plane<const S> from, std::int64_t depth,
+                                           std::int64_t columns) {
     constexpr int width = tile_columns<T>;
-    const std::int64_t size = panel_size<T>(depth);
     const std::int64_t whole = from.column_stride == 1 ? columns / width : 0;
     // Row by row, since that is how memory is fastest to read.
     for (std::int64_t k = 0; k < depth && whole != 0; ++k) {
@@ -88,6 +121,16 @@ __attribute__((noinline)) void pack_panels(T* to, plane<const S> from, std::int6
     }
     for (std::int64_t c = whole * width; c < columns; c += width)
         pack_rows(to + c / width * size, width, shifted(from, 0, c), depth, smaller<std::int64_t>(columns - c, width));
+}
+
+template <class T, class S>
+__attribute__((noinline)) void pack_panels(T* to, std::int64_t size, plane<const computed<S>> from, std::int64_t depth,
+                                           std::int64_t columns) {
+    constexpr int width = tile_columns<T>;
+    for_each_piece(from, depth, columns, width,
+                   [&](plane<const S> piece, std::int64_t k, std::int64_t c, std::int64_t down, std::int64_t across) {
+                       pack_panels(to + c / width * size + k * width, size, piece, down, across);
+                   });
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

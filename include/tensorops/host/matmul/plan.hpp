@@ -47,10 +47,10 @@ struct product_batch {
 template <bool Transposed, class A, class B>
 TENSOROPS_INLINE auto batch_of(const A& a, const B& b) {
     constexpr int rank = batch_rank<A, B>;
-    product_batch<typename A::value_type, typename B::value_type> all;
+    product_batch<plane_element<A>, plane_element<B>> all;
     auto& p = all.first;
-    p = {.a = {a.data(), 0, a.stride(-1)},
-         .b = {b.data(), b.stride(-1), 0},
+    p = {.a = {first_of(a), 0, a.stride(-1)},
+         .b = {first_of(b), b.stride(-1), 0},
          .rows = 1,
          .columns = 1,
          .depth = a.extent(-1)};
@@ -66,8 +66,8 @@ TENSOROPS_INLINE auto batch_of(const A& a, const B& b) {
     // Inputs with no elements may have no address either.
     const bool empty = p.depth == 0;
     if (empty) {
-        p.a = {a.data(), 0, 1};
-        p.b = {b.data(), 0, 0};
+        p.a = {first_of(a), 0, 1};
+        p.b = {first_of(b), 0, 0};
     }
     for (int k = 0; k < rank; ++k) {
         const std::int64_t of_a = k + A::rank() - 2 < rank ? 1 : a.extent(k - rank - 2);
@@ -115,13 +115,13 @@ product_plan plan_product(const matrix_product<A, B>& p, std::int64_t l2) {
     // Summing across lanes must be a small part of a dot product.
     const std::int64_t vectors = smaller(limits::dot_rows, p.depth / (2 * simd_lanes));
     if (p.b.row_stride == 1 && p.rows <= smaller(vectors, p.columns))
-        return {dots, {p.rows, limits::dot_columns, limits::dot_depth}};
+        return {dots, {p.rows, limits::dot_columns, limits::dot_block(is_made<B>)}};
     if (p.a.column_stride == 1 && p.columns <= smaller(vectors, smaller<std::int64_t>(p.rows, simd_lanes * 3 / 4)))
-        return {dots_swapped, {limits::dot_columns, p.columns, limits::dot_depth}};
+        return {dots_swapped, {limits::dot_columns, p.columns, limits::dot_block(is_made<A>)}};
     if (p.rows == 1 && p.b.column_stride == 1 && p.depth != 0)
-        return {scaling, {1, limits::scaled_columns, limits::depth}};
+        return {scaling, {1, limits::scaled_block(is_made<B>), limits::depth}};
     if (p.columns == 1 && p.a.row_stride == 1 && p.depth != 0)
-        return {scaling_swapped, {limits::scaled_columns, 1, limits::depth}};
+        return {scaling_swapped, {limits::scaled_block(is_made<A>), 1, limits::depth}};
 
     block_shape block{.rows = limits::rows,
                       .columns = limits::columns(l2, p.depth),

@@ -23,6 +23,16 @@ TENSOROPS_INLINE V sum_lanes(V* x) {
     }
 }
 
+/// Keeps a loaded vector in registers. Where it has only two uses, g++ 12 would load it for each.
+template <class T>
+TENSOROPS_INLINE simd<T> loaded_once(simd<T> x) {
+    if constexpr (sizeof(T) == 8)
+        x.detail.raw = {opaque(x.detail.raw.low), opaque(x.detail.raw.high)};
+    else
+        x.detail.raw = opaque(x.detail.raw);
+    return x;
+}
+
 /// The most rows that share one reading of four columns.
 template <class T>
 inline constexpr int dot_rows = smaller(3, tile_rows* tile_vectors<T> / 4);
@@ -46,10 +56,11 @@ __attribute__((noinline)) void multiply_dots(const matrix_product<T, S>& p, plan
         auto step = [&](std::int64_t k, std::int64_t count) __attribute__((always_inline)) {
             simd<T> x[Rows];
 #pragma GCC unroll 4
-            for (int r = 0; r < Rows; ++r) x[r] = load_as<T>(p.a.data + r * p.a.row_stride + k, count);
+            for (int r = 0; r < Rows; ++r) x[r] = loaded_once(load_as<T>(p.a.data + r * p.a.row_stride + k, count));
 #pragma GCC unroll 8
             for (int c = 0; c < width; ++c) {
-                const simd<T> y = load_as<T>(lines[c] + k, count);
+                simd<T> y = load_as<T>(lines[c] + k, count);
+                if constexpr (Rows > 1) y = loaded_once(y);
 #pragma GCC unroll 4
                 for (int r = 0; r < Rows; ++r) tile.sums[r][c] = multiply_add(x[r], y, tile.sums[r][c]);
             }
@@ -76,22 +87,22 @@ template <class T, class A, class B>
 void multiply_by_dots(const matrix_product<A, B>& p, std::int64_t block_depth, T* buffer, plane<T> sums) {
     constexpr int most = dot_rows<T>;
     // Columns that several groups of rows read are taken a few at a time, to stay in L1.
-    const std::int64_t width = p.rows <= most ? p.columns : dot_columns<T>(most);
+    const std::int64_t width = p.rows <= most && !is_made<B> ? p.columns : dot_columns<T>(p.rows);
+    operand_room<B> room;
+    using S = typename operand_room<B>::type;
     for (std::int64_t k = 0; k < p.depth; k += block_depth) {
         const std::int64_t depth = smaller(block_depth, p.depth - k);
         const plane<const T> a = contiguous_rows(buffer, shifted(p.a, 0, k), p.rows, depth);
         for (std::int64_t c = 0; c < p.columns; c += width) {
+            const std::int64_t columns = smaller(width, p.columns - c);
+            const plane<const S> b = room.hold(transposed(shifted(p.b, k, c)), columns, depth);
             for (std::int64_t r = 0, rows = 0; r < p.rows; r += rows) {
                 rows = p.rows - r == most + 1 && most > 2 ? 2 : smaller<std::int64_t>(p.rows - r, most);
-                const auto multiply = rows == most ? multiply_dots<most, T, B>
-                                      : rows == 2  ? multiply_dots<smaller(most, 2), T, B>
-                                                   : multiply_dots<1, T, B>;
+                const auto multiply = rows == most ? multiply_dots<most, T, S>
+                                      : rows == 2  ? multiply_dots<smaller(most, 2), T, S>
+                                                   : multiply_dots<1, T, S>;
                 multiply(
-                    {.a = shifted(a, r, 0),
-                     .b = shifted(p.b, k, c),
-                     .rows = rows,
-                     .columns = smaller(width, p.columns - c),
-                     .depth = depth},
+                    {.a = shifted(a, r, 0), .b = transposed(b), .rows = rows, .columns = columns, .depth = depth},
                     {sums.data + r * sums.row_stride + c * sums.column_stride, sums.row_stride, sums.column_stride},
                     k != 0);
             }
@@ -107,15 +118,17 @@ inline constexpr std::int64_t scaled_rows = 8;
 template <class T, class A, class B>
 void multiply_by_scaling(const matrix_product<A, B>& p, std::int64_t block_depth, T* partial, T* sums) {
     constexpr int wide = 4 * simd_lanes;
+    operand_room<A> of_a;
+    operand_room<B> of_b;
     for (std::int64_t k = 0; k < p.depth; k += scaled_rows) {
         const std::int64_t depth = smaller(scaled_rows, p.depth - k);
-        const matrix_product<A, B> part{
-            .a = shifted(p.a, 0, k), .b = shifted(p.b, k, 0), .rows = 1, .columns = p.columns, .depth = depth};
+        const auto a = of_a.hold(shifted(p.a, 0, k), 1, depth);
+        const auto b = of_b.hold(shifted(p.b, k, 0), depth, p.columns);
         T* out = k < block_depth ? sums : partial;
         auto add_columns = [&]<int Vectors>(std::int64_t c, int columns) __attribute__((always_inline)) {
             register_tile<T, 1, Vectors> tile;
             for (std::int64_t i = 0; i < depth; ++i)
-                tile.add_product(shifted(part.a, 0, i).data, 0, part.b.data + i * p.b.row_stride + c, columns);
+                tile.add_product(shifted(a, 0, i).data, 0, b.data + i * b.row_stride + c, columns);
             tile.write(out + c, 0, k % block_depth != 0);
         };
         std::int64_t c = 0;

@@ -19,20 +19,26 @@ struct bag_rows {
         std::int64_t count = members.last - members.first;
         for (std::int64_t i = members.first; op.padding_index && i < members.last; ++i)
             count -= op.takes(members.row(i), rows) ? 0 : 1;
+        const bool finishes = op.mode == bag::mean || count == 0;
+        // A bag of one block is finished as it is written, so that dividing overlaps with the next loads.
+        const bool is_short = members.last - members.first <= bag_block;
         alignas(64) T later[tuning::op_tile_elements];
         std::int64_t i = members.first;
         do {
-            reduce_block(i == members.first ? out : later, members, i, smaller(i + bag_block, members.last));
+            reduce_block(i == members.first ? out : later, members, i, smaller(i + bag_block, members.last),
+                         finishes && is_short ? count : unfinished);
             if (i != members.first)
                 map(out, [&](simd<T> x, std::int64_t c, int lanes) { return op.combine(x, read(later + c, lanes)); });
         } while ((i += bag_block) < members.last);
-        if (op.mode == bag::mean || count == 0)
+        if (finishes && !is_short)
             map(out, [&](simd<T> x, std::int64_t /*c*/, int /*lanes*/) { return op.finish(x, count); });
     }
 
 private:
     /// As many accumulators as leave registers for the rest.
     static constexpr int widest = 32 / sizeof(T);
+    /// In place of the count of rows that totals are finished with.
+    static constexpr std::int64_t unfinished = -1;
     static constexpr std::int64_t long_rows = tuning::long_bag_rows;
 
     template <class Element>
@@ -52,39 +58,42 @@ private:
     }
 
     template <class Members>
-    TENSOROPS_INLINE void reduce_block(T* out, const Members& members, std::int64_t first, std::int64_t last) const {
+    TENSOROPS_INLINE void reduce_block(T* out, const Members& members, std::int64_t first, std::int64_t last,
+                                       std::int64_t count) const {
         if (step != 1 || columns < simd_lanes) {
             const int lanes = step == 1 ? static_cast<int>(columns) : 1;
             for (std::int64_t c = 0; c < columns; c += lanes)
-                accumulate<1>(out + c, c * step, members, first, last, false, lanes);
+                accumulate<1>(out + c, c * step, members, first, last, count, false, lanes);
         } else if (columns > 4 * widest * simd_lanes) {
             // Long rows are read from end to end, a few at a time, which is the order that memory is quickest in.
             const std::int64_t whole = columns - columns % (widest * simd_lanes);
             for (std::int64_t i = first; i == first || i < last; i += long_rows)
                 for (std::int64_t c = 0; c < whole; c += widest * simd_lanes)
-                    accumulate<widest>(out + c, c, members, i, smaller(i + long_rows, last), i != first);
-            cover<widest>(out, whole, members, first, last);
+                    accumulate<widest>(out + c, c, members, i, smaller(i + long_rows, last),
+                                       i + long_rows < last ? unfinished : count, i != first);
+            cover<widest>(out, whole, members, first, last, count);
         } else {
-            cover<widest>(out, 0, members, first, last);
+            cover<widest>(out, 0, members, first, last, count);
         }
     }
 
     /// The columns from `c` on, in as few trips as possible: a last one that would be short overlaps the one before.
     template <int Width, class Members>
-    TENSOROPS_INLINE void cover(T* out, std::int64_t c, const Members& members, std::int64_t first,
-                                std::int64_t last) const {
+    TENSOROPS_INLINE void cover(T* out, std::int64_t c, const Members& members, std::int64_t first, std::int64_t last,
+                                std::int64_t count) const {
         constexpr std::int64_t size = Width * simd_lanes;
         for (; columns >= size && columns - c > (Width == 1 ? 0 : size / 2); c += size)
-            accumulate<Width>(out + smaller(c, columns - size), smaller(c, columns - size), members, first, last,
+            accumulate<Width>(out + smaller(c, columns - size), smaller(c, columns - size), members, first, last, count,
                               false);
         if constexpr (Width > 1)
-            if (c < columns) cover<Width / 2>(out, c, members, first, last);
+            if (c < columns) cover<Width / 2>(out, c, members, first, last, count);
     }
 
     /// `Width` vectors at `offset` of each member's row. A single vector may have fewer lanes.
     template <int Width, class Members>
     TENSOROPS_INLINE void accumulate(T* out, std::int64_t offset, const Members& members, std::int64_t first,
-                                     std::int64_t last, bool resumes, int lanes = simd_lanes) const {
+                                     std::int64_t last, std::int64_t count, bool resumes,
+                                     int lanes = simd_lanes) const {
         constexpr op::embedding_bag op = Bound::get();
         simd<T> total[Width];
 #pragma GCC unroll 8
@@ -120,6 +129,10 @@ private:
 #pragma GCC unroll 2
             for (; i < last; ++i) include(total, i);
         }
+        if (count != unfinished) {
+#pragma GCC unroll 8
+            for (int u = 0; u < Width; ++u) total[u] = op.finish(total[u], count);
+        }
 #pragma GCC unroll 8
         for (int u = 0; u < Width; ++u) write(out + u * simd_lanes, total[u], lanes);
     }
@@ -135,10 +148,12 @@ struct tuned_op<host, op::embedding_bag> {
     template <class Bound, class Job, class Table, class Indices, class... Rest>
     static void run(const Job& job, const Table& table, const Indices& indices, const Rest&... rest) {
         using T = typename Job::type;
-        const bool prefetches = table.size() * std::int64_t{sizeof *table.data()} >
-                                tuning::prefetched_table_bytes(tuning::l2(job.executor));
-        job.for_each_tile(1 + indices.size() / job.extent(0), [&](const typename Job::index& at, std::int64_t bags,
-                                                                  std::int64_t columns, T* out) {
+        const bool prefetches = table.size() * std::int64_t{sizeof *table.data()} > tuning::prefetched_table_bytes;
+        const std::int64_t members = Indices::rank() == 2 ? indices.size()
+                                                          : members_of(job.extent(0) - 1, indices, rest...).last -
+                                                                members_of(0, indices, rest...).first;
+        job.for_each_tile(1 + members / job.extent(0), [&](const typename Job::index& at, std::int64_t bags,
+                                                           std::int64_t columns, T* out) {
             const auto* first = table.data() + (table.extent(0) == 0 ? 0 : at.at[1] * table.stride(1));
             const bag_rows<Bound, T, typename Table::value_type> rows{.elements = first,
                                                                       .rows = table.extent(0),

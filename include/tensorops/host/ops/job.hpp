@@ -12,30 +12,20 @@ template <class Stage>
 struct host_job : op_job<Stage> {
     using op_job<Stage>::b, op_job<Stage>::extent, op_job<Stage>::produced, op_job<Stage>::rank;
     using typename op_job<Stage>::type;
-    using layout = host_layout<Stage>;
     using index = loop_index<Stage>;
 
     const host& executor;
+    /// In a group: memory of this thread's that lasts from block to block. Its first cache line starts as zeros.
+    void* kept = nullptr;
 
     /// Finishes a block of the result, which starts at `at` and spans its last two axes. `pitch` is in elements.
     void emit(const index& at, std::int64_t rows, std::int64_t columns, const type* elements,
               std::int64_t pitch) const {
-        const bool staged = stages_operands<Stage>(b);
-        const std::int64_t width = staged ? smaller<std::int64_t>(columns, layout::capacity) : columns;
-        const std::int64_t height =
-            staged ? smaller<std::int64_t>(layout::capacity / width, tuning::max_tile_rows) : rows;
-        for (std::int64_t r = 0; r < rows; r += height) {
-            for (std::int64_t c = 0; c < columns; c += width) {
-                index part = at;
-                part.at[larger(rank - 2, 0)] += r;
-                part.at[rank - 1] += c;
-                tile<layout::entries> t(smaller(height, rows - r), smaller(width, columns - c));
-                // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the sweep only reads it.
-                t.at[produced] = {reinterpret_cast<char*>(const_cast<type*>(elements + r * pitch + c)),
-                                  pitch * std::int64_t{sizeof(type)}};
-                tile_runner<Stage, 0>::run(b, part, t);
-            }
-        }
+        run_tiles_of<Stage>(b, at, rows, columns, [&](auto& t, std::int64_t r, std::int64_t c) {
+            // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the sweep only reads it.
+            t.at[produced] = {reinterpret_cast<char*>(const_cast<type*>(elements + r * pitch + c)),
+                              pitch * std::int64_t{sizeof(type)}};
+        });
     }
 
     /// Has `fill(at, rows, columns, elements)` write each tile of the result, row-major, and emits it. `cost` is the
@@ -82,7 +72,8 @@ struct by_element {
     }
 };
 
-/// On the host, `method<Stage>(inputs...)` names what `run` would do, for printing.
+/// On the host, `method<Stage>(inputs...)` names what `run` would do, for printing. An op that prepares an input in
+/// the same way for every block of a group says how much that is, with `repeated_bytes<Stage>(inputs...)`.
 template <class Op>
 struct tuned_op<host, Op> : by_element<Op> {};
 

@@ -23,7 +23,12 @@ __attribute__((noinline)) void multiply_part(const matrix_product<A, B>& whole, 
                 .a = transposed(p.b), .b = transposed(p.a), .rows = p.columns, .columns = p.rows, .depth = p.depth};
             const std::int64_t depth = plan.block.depth;
             switch (plan.method) {
-            case product_method::tiles: multiply_block(p, plan.block, scratch, sink.from(r, c)); continue;
+            case product_method::tiles: {
+                product_scratch<T> own = scratch;
+                if (own.keeps_b) own.b += c * kept_depth(p.depth, depth);
+                multiply_block(p, plan.block, own, sink.from(r, c));
+                continue;
+            }
             case product_method::dots: multiply_by_dots(p, depth, scratch.a, {scratch.sums, p.columns, 1}); break;
             case product_method::dots_swapped:
                 multiply_by_dots(swapped, depth, scratch.a, {scratch.sums, 1, p.columns});
@@ -36,8 +41,33 @@ __attribute__((noinline)) void multiply_part(const matrix_product<A, B>& whole, 
     }
 }
 
+/// What a thread has packed for earlier blocks of a group. The panels follow it.
+struct alignas(64) kept_panels {
+    std::array<std::int64_t, 5> of; // which part of `b`, and in what blocks
+
+    template <class T>
+    static std::int64_t bytes(std::int64_t depth, std::int64_t columns) {
+        const std::int64_t elements =
+            saturating_multiply(round_up(columns, tile_columns<T>), kept_depth(depth, product_limits<T>::shallow));
+        return saturating_add(saturating_multiply(elements, sizeof(T)), 2 * sizeof(kept_panels) - 1) / 64 * 64;
+    }
+
+    template <class T, class A, class B>
+    void multiply(const matrix_product<A, B>& p, product_plan plan, product_scratch<T> scratch,
+                  const product_sink<T>& sink) {
+        if (plan.method == product_method::tiles && plan.block.of_b != reading::in_place && !plan.block.streams) {
+            const std::array<std::int64_t, 5> wanted{identity_of(p.b), p.depth, p.columns, plan.block.depth,
+                                                     plan.block.columns};
+            plan.block.of_b = std::exchange(of, wanted) == wanted ? reading::kept : reading::packed;
+            scratch.b = reinterpret_cast<T*>(this + 1);
+            scratch.keeps_b = true;
+        }
+        multiply_part(p, plan, scratch, sink);
+    }
+};
+
 template <class T, class A, class B>
-__attribute__((noinline)) void multiply_batch(product_batch<A, B>& all, const host& executor, void* memory,
+__attribute__((noinline)) void multiply_batch(product_batch<A, B>& all, const host& executor, void* memory, void* kept,
                                               const product_sink<T>& sink) {
     all.merge();
     const std::int64_t rows = all.first.rows;
@@ -45,6 +75,8 @@ __attribute__((noinline)) void multiply_batch(product_batch<A, B>& all, const ho
     const product_plan plan = plan_product<T>(all.first, tuning::l2(executor));
     const scratch_sizes<T> sizes(tuning::l2(executor), all.count * rows, columns, all.first.depth);
     const int threads = threads_for_product(executor.threads, all.count * rows, columns, all.first.depth);
+    if (threads == 1 && kept != nullptr && all.count == 1)
+        return static_cast<kept_panels*>(kept)->multiply(all.first, plan, sizes.of_thread(memory, 0), sink);
     if (threads == 1) {
         for (std::int64_t i = 0; i < all.count; ++i)
             multiply_part(all[i], plan, sizes.of_thread(memory, 0), sink.from(i * rows, 0));
@@ -92,6 +124,14 @@ struct tuned_op<host, op::matmul> {
                scratch_sizes<T>(tuning::l2(executor), rows, all.first.columns, all.first.depth).total();
     }
 
+    template <class Stage, class A, class B>
+    static std::int64_t repeated_bytes([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
+        if constexpr (needs_scratch<Stage> && A::rank() > 1 && B::rank() > 1 && !Stage::views::at[1].is_of_block)
+            return kept_panels::bytes<product_type<A, B>>(a.extent(-1), b.extent(-1));
+        else
+            return 0;
+    }
+
     template <class Bound, class Job, class A, class B>
     static TENSOROPS_INLINE void run(const Job& job, const A& a, const B& b) {
         if constexpr (!has_tiles<typename Job::type>) {
@@ -101,7 +141,7 @@ struct tuned_op<host, op::matmul> {
                           A::bounds(A::rank() - 1).min>::run(job, products_of(a, b));
         } else {
             auto all = products_of(a, b);
-            multiply_batch<typename Job::type>(all, job.executor, job.scratch,
+            multiply_batch<typename Job::type>(all, job.executor, job.scratch, job.kept,
                                                {finish<Job>, &job, destination_of(job)});
         }
     }

@@ -54,7 +54,11 @@ class small_product {
     }
 
     template <class A, class B>
-    static TENSOROPS_INLINE void run_one(const sweep_type& finish, const matrix_product<A, B>& p) {
+    static TENSOROPS_INLINE void run_one(const sweep_type& finish, const matrix_product<A, B>& given) {
+        operand_room<A> of_a;
+        operand_room<B> of_b;
+        const matrix_product<typename operand_room<A>::type, typename operand_room<B>::type> p{
+            of_a.hold(given.a, Rows, Depth), of_b.hold(given.b, Depth, Columns), Rows, Columns, Depth};
 #pragma GCC unroll 1
         for (int column = 0; column + width <= Columns; column += width) run_columns<width>(finish, p, column);
         if constexpr (Columns % width != 0) run_columns<Columns % width>(finish, p, Columns - Columns % width);

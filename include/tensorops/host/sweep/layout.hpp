@@ -115,7 +115,8 @@ struct host_layout {
     }
     static constexpr std::int64_t reference_prefetch_bytes = tuning::prefetch_bytes(tuning::reference.l2);
     static constexpr bool can_prefetch = exceeds(most_elements, reference_prefetch_bytes);
-    static constexpr bool can_stream = exceeds(most_elements, tuning::stream_bytes(tuning::reference.l3));
+    static constexpr bool can_stream =
+        !loops.is_program && exceeds(most_elements, tuning::stream_bytes(tuning::reference.l3));
 
     static traffic traffic_of(const host& executor, std::int64_t elements) {
         // A column reduction orders its sums by whether it reads from memory, so that must not vary.

@@ -39,11 +39,11 @@ struct sweep_machine {
 
     /// Whether this sweep prefetches an operand. Where there are several sweeps, the later ones share out the operands
     /// and fetch the next block, so that memory is busy while they compute. A sweep that does little but load is
-    /// quickest when left to the hardware.
+    /// quickest when left to the hardware, unless it is an input program, whose pieces are too short for that.
     static constexpr bool prefetches(int operand) {
         if (!data.over_elements || !layout::can_prefetch || layout::reduces_columns) return false;
         if (!layout::is_bulk(Stage::operands::at[operand])) return false;
-        if (!layout::rereads) return layout::is_costly && uses(operand);
+        if (!layout::rereads) return (layout::is_costly || Stage::loops.is_program) && uses(operand);
         int earlier = 0;
         for (int i = 0; i < operand; ++i) earlier += layout::is_bulk(Stage::operands::at[i]) ? 1 : 0;
         return Number == 2 + 2 * (earlier % larger(layout::element_sweeps - 1, 1));
@@ -186,7 +186,9 @@ struct sweep_machine {
             if constexpr (prefetches(I)) {
                 constexpr std::int64_t size = size_of(Stage::operands::at[I].type);
                 const std::int64_t ahead =
-                    layout::rereads ? at.t.block_rows * at.t.at[I].pitch : tuning::prefetch_distance;
+                    layout::rereads || Stage::loops.is_program
+                        ? wrapping_multiply_add(at.t.block_rows, row == no_loop ? size : at.t.at[I].pitch, 0)
+                        : tuning::prefetch_distance;
                 // As an integer, because it may lie past the end.
                 const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(at.rows[I]) + at.c * size + ahead;
                 for (int byte = 0; byte < Width * simd_lanes * size; byte += 64) prefetch_line(first + byte);

@@ -253,7 +253,7 @@ public:
                         else
                             copy_plane(dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : rows, columns,
                                        prefetches);
-                        if (!repeats) t.use.prefetches = false;
+                        if (!repeats && p.column_stride != 0) t.use.prefetches = false;
                         p = dense;
                     }
                 }
@@ -272,5 +272,26 @@ public:
         });
     }
 };
+
+/// Runs a stage with no reductions on a block of its last two loops, in as many tiles as staging needs.
+/// `complete(tile, row, column)` is called on each before it runs.
+template <class Stage, class Complete>
+TENSOROPS_INLINE void run_tiles_of(const typename Stage::binding& b, const loop_index<Stage>& at, std::int64_t rows,
+                                   std::int64_t columns, Complete complete) {
+    using layout = host_layout<Stage>;
+    const bool staged = stages_operands<Stage>(b);
+    const std::int64_t width = staged ? smaller<std::int64_t>(columns, layout::capacity) : columns;
+    const std::int64_t height = staged ? smaller<std::int64_t>(layout::capacity / width, tuning::max_tile_rows) : rows;
+    for (std::int64_t r = 0; r < rows; r += height) {
+        for (std::int64_t c = 0; c < columns; c += width) {
+            loop_index<Stage> part = at;
+            part.at[larger(Stage::rank - 2, 0)] += r;
+            part.at[Stage::rank - 1] += c;
+            tile<layout::entries> t(smaller(height, rows - r), smaller(width, columns - c));
+            complete(t, r, c);
+            tile_runner<Stage, 0>::run(b, part, t);
+        }
+    }
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI
