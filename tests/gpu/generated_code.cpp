@@ -36,6 +36,12 @@ void launch_matmul(output y, input a, to::view<const float, dyn, 256> b, to::vie
     to::run_into(to::gpu{}, [](value a, value b, value c) { return relu(matmul(a, b) + c); }, y, a, b, bias);
 }
 
+void launch_widened(output y, input a, to::view<const std::int8_t, dyn, dyn> w, to::view<const float, dyn, 1> scale) {
+    to::run_into(
+        to::gpu{}, [](value a, value w, value s) { return matmul(a, transpose(to::convert<float>(w) * s)); }, y, a, w,
+        scale);
+}
+
 __global__ void block_softmax(to::view<float, dyn, 1024> y, to::view<const float, dyn, 1024> x, to::fault_log log) {
     to::run_into(to::block<256>{log}, softmax_of_rows, y[blockIdx.x], x[blockIdx.x]);
 }

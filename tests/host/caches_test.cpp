@@ -34,6 +34,12 @@ TEST_CASE("a product has the same bits for any caches") {
                         test::random<matrix<float>>({depth, columns}, 2));
 }
 
+TEST_CASE("bags have the same bits for any caches") {
+    for (const int columns : {8, 16, 100})
+        check_same_bits([](value table, value indices) { return embedding_bag(table, indices); },
+                        test::random<matrix<float>>({50, columns}), test::random<matrix<int>>({9, 40}, 2, 0, 50));
+}
+
 TEST_CASE("the sizes that are set are the ones that are used, and a negative one is refused") {
     const matrix<float> a({300, 300});
     matrix<float> out({300, 300});

@@ -86,6 +86,11 @@ struct neighbours {
     }
 };
 
+/// The same, of an input that need not be stored.
+struct lazy_neighbours : neighbours {
+    static constexpr to::input_program program_for(int /*input*/) { return to::input_program::any; }
+};
+
 } // namespace user
 
 namespace {
@@ -130,3 +135,13 @@ TEST_CASE("reflect gives printing, equality and hashing") {
 
 static_assert(test::stages<matrix<float>>(row_wise) == 1);
 static_assert(test::stages<matrix<float>>(kernel_then_pointwise) == 1);
+
+TEST_CASE("a user's kernel op reads an input program if it asks for one") {
+    constexpr auto f = [](value x, value y, value gain) {
+        return to::apply(user::lazy_neighbours{}, to::apply(user::leaky{0.5F}, x - y) * gain);
+    };
+    static_assert(test::stages<matrix<float>, test::vector<float>, float>(f) == 1);
+    static_assert(test::stages<matrix<float>>([](value x) { return to::apply(user::neighbours{}, x * x); }) == 2);
+    check_near(test::run(f, filled<matrix<float>>({2, 3}, {1, 2, 3, 4, 5, 6}), vector_of<float>({3, 0, 1}), 2.0F),
+               {2, 8, 12, 20});
+}
