@@ -53,6 +53,8 @@ constexpr std::int64_t prefetch_bytes(std::int64_t l2) { return 8 * l2; }
 constexpr std::int64_t stream_bytes(std::int64_t l3) { return l3 / 4 * 3; }
 /// How far ahead a single sweep prefetches.
 inline constexpr std::int64_t prefetch_distance = reference.l1 / 16;
+/// Gathered rows that span more than this are prefetched.
+inline constexpr std::size_t scattered_bytes = reference.l2 / 2;
 /// The start of a gathered row that is prefetched. The hardware follows on from there.
 inline constexpr std::size_t gathered_prefetch_bytes = 4 * cache_line;
 /// Elements that are streamed at once: few enough that memory takes them while the next are computed.

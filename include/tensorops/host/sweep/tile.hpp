@@ -55,14 +55,7 @@ TENSOROPS_INLINE const T* irregular_row(const typename Stage::binding& b, loop_i
             const T* from =
                 chosen_elements<Stage, Operand>(b, s.choice, std::make_integer_sequence<int, operand.ports>{}) +
                 s.offset.value;
-            if (s.run == columns && (s.offset.step == 1 || columns == 1)) {
-                // Gathered rows are scattered, so start on their first lines before the sweep needs them.
-                for (std::size_t byte = 0; byte < smaller<std::size_t>(static_cast<std::size_t>(columns) * sizeof(T),
-                                                                       tuning::gathered_prefetch_bytes);
-                     byte += 64)
-                    __builtin_prefetch(reinterpret_cast<const char*>(from) + byte);
-                return from;
-            }
+            if (s.run == columns && (s.offset.step == 1 || columns == 1)) return from;
             if (s.run == 1)
                 *out = *from;
             else if (s.offset.step == 1)
@@ -142,11 +135,22 @@ class tile_runner {
                                                       std::int64_t rows, std::int64_t columns, staging<Operand>& held) {
         constexpr unsigned moves = Stage::operands::at[Operand].moves;
         if ((moves >> column & 1) == 0) columns = 1;
-        for (std::int64_t r = 0; r < rows; ++r, ++index.at[larger(row, 0)])
+        const std::size_t fetched =
+            smaller(static_cast<std::size_t>(columns) * sizeof held.elements[0], tuning::gathered_prefetch_bytes);
+        std::uintptr_t low = UINTPTR_MAX;
+        std::uintptr_t high = 0;
+        for (std::int64_t r = 0; r < rows; ++r, ++index.at[larger(row, 0)]) {
             held.rows[r] = r != 0 && (moves >> larger(row, 0) & 1) == 0
                                ? held.rows[0]
                                : reinterpret_cast<const char*>(irregular_row<Stage, Operand, column>(
                                      b, index, columns, held.elements + r * columns));
+            // Where rows lie too far apart to be in cache, start on their first lines before the sweep needs them.
+            const auto address = reinterpret_cast<std::uintptr_t>(held.rows[r]);
+            low = smaller(low, address);
+            high = larger(high, address);
+            if (high - low > tuning::scattered_bytes)
+                for (std::size_t byte = 0; byte < fetched; byte += tuning::cache_line) prefetch_line(address + byte);
+        }
     }
 
     static constexpr bool only_copies =
