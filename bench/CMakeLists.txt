@@ -5,18 +5,18 @@ if(NOT TENSOROPS_OPENMP)
 endif()
 
 add_executable(compare main.cpp bandwidth.cpp reference.cpp suite.cpp table.cpp tensorops.cpp
-               matmul/rows.cpp matmul/tensorops.cpp)
+               matmul/rows.cpp matmul/tensorops.cpp composed/reference.cpp composed/rows.cpp composed/tensorops.cpp)
 target_sources(compare PRIVATE allocations.cpp chart.cpp compile_time.cpp small_calls.cpp targets.cpp)
 target_link_libraries(compare PRIVATE tensorops_development benchmark::benchmark)
 # What is not timed is compiled as one file, since the standard headers are most of each.
 set_source_files_properties(main.cpp chart.cpp compile_time.cpp suite.cpp table.cpp targets.cpp matmul/rows.cpp
-                            PROPERTIES UNITY_GROUP harness)
+                            composed/reference.cpp composed/rows.cpp PROPERTIES UNITY_GROUP harness)
 set_target_properties(compare PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
                       UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 
 find_package(dnnl 3.13 CONFIG QUIET)
 if(dnnl_FOUND)
-    target_sources(compare PRIVATE onednn.cpp matmul/onednn.cpp)
+    target_sources(compare PRIVATE onednn.cpp matmul/onednn.cpp composed/onednn.cpp)
     target_compile_definitions(compare PRIVATE TENSOROPS_BENCH_ONEDNN)
     target_link_libraries(compare PRIVATE DNNL::dnnl)
     list(APPEND peers "oneDNN ${dnnl_VERSION}")
@@ -28,7 +28,7 @@ endif()
 
 find_package(Eigen3 5 CONFIG QUIET)
 if(Eigen3_FOUND)
-    target_sources(compare PRIVATE eigen.cpp matmul/eigen.cpp)
+    target_sources(compare PRIVATE eigen.cpp matmul/eigen.cpp composed/eigen.cpp)
     target_compile_definitions(compare PRIVATE TENSOROPS_BENCH_EIGEN)
     target_link_libraries(compare PRIVATE Eigen3::Eigen)
     target_sources(compare PRIVATE eigen_fixed.cpp)

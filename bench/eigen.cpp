@@ -175,6 +175,7 @@ runner prepare(const problem& p) {
     case workload::transpose:
     case workload::nchw_to_nhwc: return bind(&workloads<T>::transpose);
     case workload::matmul: return prepare_eigen_matmul(p);
+    case workload::composed: return prepare_eigen_composed(p);
     case workload::embedding_bag: return bind(&workloads<T>::embedding_bag);
     }
     return {};

@@ -1,7 +1,8 @@
 // The workloads in oneDNN, with post-ops where they apply, and with everything but execution done ahead of time.
+#include "onednn.hpp"
+
 #include "workloads.hpp"
 
-#include <dnnl.hpp>
 #include <omp.h>
 
 #include <unordered_map>
@@ -10,50 +11,6 @@
 
 namespace bench {
 namespace {
-
-using dnnl::algorithm;
-using dnnl::memory;
-using dnnl::normalization_flags;
-using tag = memory::format_tag;
-constexpr auto inference = dnnl::prop_kind::forward_inference;
-
-const dnnl::engine& engine() {
-    static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
-    return cpu;
-}
-
-/// Primitives with their arguments, run in order.
-class sequence {
-public:
-    sequence& then(const dnnl::primitive& primitive, const std::unordered_map<int, memory>& arguments) {
-        auto& added = steps.emplace_back(step{primitive, arguments, {}});
-        for (const auto& [role, buffer] : arguments) added.handles.push_back({role, buffer.get()});
-        return *this;
-    }
-
-    // The C call, because the C++ one builds a vector of arguments each time.
-    void operator()() {
-        for (const auto& s : steps) {
-            const auto count = static_cast<int>(s.handles.size());
-            dnnl::error::wrap_c_api(dnnl_primitive_execute(s.primitive.get(), stream.get(), count, s.handles.data()),
-                                    "could not execute a primitive");
-        }
-        stream.wait();
-    }
-
-private:
-    struct step {
-        dnnl::primitive primitive;
-        std::unordered_map<int, memory> owners;
-        std::vector<dnnl_exec_arg_t> handles;
-    };
-    std::vector<step> steps;
-    dnnl::stream stream{engine()};
-};
-
-memory wrap(const void* data, const memory::dims& extents, memory::data_type type, tag layout) {
-    return {{extents, type, layout}, engine(), const_cast<void*>(data)};
-}
 
 memory::data_type type_of(const problem& p) {
     switch (p.type) {
@@ -171,6 +128,7 @@ runner prepare(const problem& p) {
     case workload::transpose:
     case workload::nchw_to_nhwc: return transpose(p);
     case workload::matmul: return prepare_onednn_matmul(p);
+    case workload::composed: return prepare_onednn_composed(p);
     case workload::embedding_bag: break;
     }
     return {};

@@ -26,6 +26,7 @@ extents output_extents(const problem& p) {
     case workload::transpose:
     case workload::nchw_to_nhwc: return {p.batch * p.columns, p.rows};
     case workload::embedding_bag: return {p.bags, p.columns};
+    case workload::composed:
     case workload::matmul: return {p.batch * p.rows, p.columns};
     default: return {p.rows, p.columns};
     }
@@ -84,6 +85,7 @@ std::vector<double> output_row(const problem& p, int64_t row) {
             assign([&](int64_t c) { return y[c] + in(0, p.indices[i], c); });
         }
         break;
+    case workload::composed: return composed_row(p, row);
     case workload::matmul: {
         const float* a = static_cast<const float*>(p.inputs[0]) + row * p.depth;
         const float* b = static_cast<const float*>(p.inputs[1]) + row / p.rows * p.depth * p.columns;
@@ -113,7 +115,8 @@ int64_t output_size(const problem& p) { return output_extents(p).rows * output_e
 
 reference::reference(const problem& described) : p(described) {
     constexpr int64_t sample_size = 1 << 20;
-    const int64_t work = std::max(output_size(p) * (1 + p.depth / 32), p.batch * p.rows * p.columns);
+    const int64_t work = std::max({output_size(p) * (1 + p.depth / 32), p.batch * p.rows * p.columns,
+                                   p.batch * p.rows * p.hidden * (1 + p.depth / 32)});
     const int64_t step = work / sample_size | 1; // odd, so that it reaches every position in a tile
     const int64_t last = output_extents(p).rows - 1;
     for (int64_t row = 0; row < last; row += step) rows.push_back(row);

@@ -11,6 +11,9 @@ namespace bench {
 /// The number of elements in a problem's output.
 std::int64_t output_size(const problem& p);
 
+/// One row of the output of a composed formula.
+std::vector<double> composed_row(const problem& p, std::int64_t row);
+
 /// The right answer to one problem: every row of a small output, and rows spread over a large one.
 class reference {
 public:

@@ -138,6 +138,7 @@ std::vector<suite_row> suite() {
         }
     }
     std::ranges::copy(matmul_rows(), std::back_inserter(rows));
+    std::ranges::copy(composed_rows(), std::back_inserter(rows));
     return rows;
 }
 
@@ -150,9 +151,11 @@ problem with_buffers(problem p) {
     constexpr int64_t page = 4096;
     constexpr int64_t stagger = 11 * 64;
     const bool multiplies = p.work == workload::matmul;
-    const int64_t first_input = p.batch * p.rows * (multiplies ? p.depth : p.columns);
+    const bool composes = p.work == workload::composed;
+    const int64_t first_input = composes ? std::max(p.batch * p.rows, p.hidden) * p.depth
+                                         : p.batch * p.rows * (multiplies ? p.depth : p.columns);
     const int64_t spacing = (first_input * size_of(p.type) + page - 1) / page * page + stagger;
-    const int inputs = multiplies ? 2 : std::ranges::find(families, p.work, &family::work)->inputs;
+    const int inputs = composes ? 3 : multiplies ? 2 : std::ranges::find(families, p.work, &family::work)->inputs;
     for (int i = 0; i < inputs; ++i) p.inputs[i] = input_pool(p.type) + stagger + i * spacing;
     p.output = output.data();
     p.scale = scale.data();

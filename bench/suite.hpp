@@ -20,8 +20,9 @@ struct suite_row {
 };
 
 std::vector<suite_row> suite();
-/// The last part of the suite.
+/// The last parts of the suite.
 std::vector<suite_row> matmul_rows();
+std::vector<suite_row> composed_rows();
 
 /// Points a problem at seeded random inputs and an output. All problems share these, so run one at a time.
 problem with_buffers(problem p);

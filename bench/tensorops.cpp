@@ -27,6 +27,7 @@ runner prepare(const problem& p) {
 
 runner prepare_tensorops(const problem& p) {
     if (p.work == workload::matmul) return prepare_tensorops_matmul(p);
+    if (p.work == workload::composed) return prepare_tensorops_composed(p);
     return with_type(p.type, [&]<class T>(T) { return prepare<T>(p); });
 }
 

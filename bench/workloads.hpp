@@ -20,11 +20,23 @@ enum class workload {
     nchw_to_nhwc,        ///< `batch` images of `rows` channels and `columns` pixels, each transposed
     embedding_bag,       ///< `bags` sums of the rows of a that `indices` names
     matmul,              ///< relu(a b + bias), `batch` times, where a is rows x depth and b is depth x columns
+    composed,            ///< a `formula` of several stages
+};
+
+/// Below, a is rows x depth, b is depth x hidden and c is hidden x columns. Without c, `hidden` is `columns`.
+enum class formula {
+    costly_row,        ///< a * sin(exp(tanh(bias)))
+    classifier,        ///< softmax(a b + bias)
+    norm_then_product, ///< rms_norm(a, scale) b
+    mlp,               ///< gelu(a b) c
+    attention,         ///< softmax(a b * attention_scale) c, `batch` times, where b is stored transposed
+    widened_weights,   ///< a b, where b is stored transposed, as int8 with a scale for each column
 };
 
 enum class element { f32, bf16, f16 };
 
 inline constexpr float epsilon = 1e-5F;
+inline constexpr float attention_scale = 0.125F;
 inline constexpr int static_extent = 16;
 
 struct problem {
@@ -45,6 +57,9 @@ struct problem {
     bool transposed = false; ///< whether matmul's b is stored as columns x depth
     bool is_static = false;  ///< whether a library may compile matmul for its extents, which are then `static_extent`
 
+    formula composed = formula::costly_row;
+    std::int64_t hidden = 0;
+
     std::int64_t bags = 0;
     std::int64_t index_count = 0;
     const std::int64_t* indices = nullptr;
@@ -63,5 +78,10 @@ runner prepare_eigen(const problem& p);
 runner prepare_tensorops_matmul(const problem& p);
 runner prepare_onednn_matmul(const problem& p);
 runner prepare_eigen_matmul(const problem& p);
+
+// And the composed formulas.
+runner prepare_tensorops_composed(const problem& p);
+runner prepare_onednn_composed(const problem& p);
+runner prepare_eigen_composed(const problem& p);
 
 } // namespace bench

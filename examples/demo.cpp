@@ -159,28 +159,6 @@ double best_milliseconds(Call&& call) {
     return std::chrono::duration<double, std::milli>(best).count();
 }
 
-/// Runs the same steps one call each, as an eager library would, but into buffers that are allocated beforehand.
-double op_by_op_milliseconds(const corpus& c, to::tensor<float, dyn>& scores) {
-    const to::host host{};
-    const std::int64_t count = scores.size();
-    const std::int64_t width = c.table.extent(1);
-    matrix titles({count, width});
-    matrix bodies({count, width});
-    matrix documents({count, width});
-    matrix query({1, width});
-    matrix cosines({count, 1});
-    return best_milliseconds([&] {
-        to::run_into(host, embed, titles, c.table, c.titles.tokens, c.titles.offsets);
-        to::run_into(host, embed, bodies, c.table, c.bodies.tokens, c.bodies.offsets);
-        to::run_into(host, embed, query, c.table, c.query.tokens, c.query.offsets);
-        to::run_into(host, mix, documents, titles, bodies);
-        to::run_into(host, normalise, documents, documents);
-        to::run_into(host, normalise, query, query);
-        to::run_into(host, similarity, cosines, documents, query);
-        to::run_into(host, share, scores, cosines);
-    });
-}
-
 void print_best(const to::tensor<float, dyn>& scores) {
     std::vector<std::int64_t> order(scores.size());
     std::iota(order.begin(), order.end(), 0);
@@ -193,21 +171,28 @@ void print_best(const to::tensor<float, dyn>& scores) {
 
 int run(const corpus& c, const std::string& scores_path) {
     to::tensor<float, dyn> scores({c.titles.offsets.size()});
-    auto fused = to::prepare(to::host{}, rank_documents, scores, c.table, c.titles.tokens, c.titles.offsets,
-                             c.bodies.tokens, c.bodies.offsets, c.query.tokens, c.query.offsets);
+    const auto prepare = [&](auto f, auto& out) {
+        return to::prepare(to::host{}, f, out, c.table, c.titles.tokens, c.titles.offsets, c.bodies.tokens,
+                           c.bodies.offsets, c.query.tokens, c.query.offsets);
+    };
+    const auto fused = prepare(rank_documents, scores);
     fused(); // checks every token and offset, which the f64 loops then trust
     std::cout << fused;
     print_best(scores);
 
     to::tensor<float, dyn> op_by_op_scores({scores.size()});
+    const auto op_by_op = prepare(to::unfused(rank_documents), op_by_op_scores);
     const double fused_time = best_milliseconds(fused);
-    const double op_by_op_time = op_by_op_milliseconds(c, op_by_op_scores);
+    const double op_by_op_time = best_milliseconds(op_by_op);
     const auto expected = reference_scores(c);
     const double fused_error = largest_error(scores.data(), expected);
     const double op_by_op_error = largest_error(op_by_op_scores.data(), expected);
-    std::printf("\n%-10s %12s   %s\n", "", "time", "largest relative error against plain f64 loops");
-    std::printf("%-10s %9.3f ms   %.1e\n", "fused", fused_time, fused_error);
-    std::printf("%-10s %9.3f ms   %.1e\n", "op by op", op_by_op_time, op_by_op_error);
+    const auto print_row = [](const char* name, double time, std::int64_t bytes, double error) {
+        std::printf("%-10s %9.3f ms %9.0f KiB   %.1e\n", name, time, static_cast<double>(bytes) / 1024, error);
+    };
+    std::printf("\n%-10s %12s %13s   %s\n", "", "time", "workspace", "largest relative error against plain f64 loops");
+    print_row("fused", fused_time, fused.workspace_bytes(), fused_error);
+    print_row("op by op", op_by_op_time, op_by_op.workspace_bytes(), op_by_op_error);
 
     constexpr double tolerance = 1e-4;
     const bool right = fused_error <= tolerance && op_by_op_error <= tolerance;

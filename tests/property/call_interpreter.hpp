@@ -90,15 +90,15 @@ private:
     /// Runs all of a course but its last stage, and returns the memory that that needs.
     bytes run_ahead(int number, const detail::course& taken) {
         bytes between = memory(taken.bytes);
-        if (!taken.detour) return between;
-        const detail::range parts = detours_.detour_of(number, *taken.detour).stages;
+        if (taken.detour == none) return between;
+        const detail::range parts = detours_.detour_of(number, taken.detour).stages;
         ++(taken.detour == general ? reached_.general_detours : reached_.hoists);
         for (int i = 0; i + 1 < parts.count; ++i) run_stage(detours_, detours_.order[parts.first + i], between);
         return between;
     }
     void run_last(int number, const detail::course& taken, bytes& between) {
-        if (!taken.detour) return run_stage(s_, s_.order[number], between);
-        const detail::range parts = detours_.detour_of(number, *taken.detour).stages;
+        if (taken.detour == none) return run_stage(s_, s_.order[number], between);
+        const detail::range parts = detours_.detour_of(number, taken.detour).stages;
         run_stage(detours_, detours_.order[parts.first + parts.count - 1], between);
     }
     void run_whole(int number) {

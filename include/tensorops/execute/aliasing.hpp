@@ -15,6 +15,13 @@ inline std::int64_t room_for(const span_of_bytes& span) {
 struct access_order {
     const access* reads = nullptr;
     access write{};
+
+    bool is_read_first(int input) const { return reads[input].stage < write.stage; }
+    /// Whether each element is written just after the argument's same element is read.
+    bool is_in_step(int input) const {
+        return reads[input].stage == write.stage && reads[input].coordinates == write.coordinates &&
+               write.coordinates != no_box;
+    }
 };
 
 /// How an output is written in one call.
@@ -23,21 +30,13 @@ struct writing {
     access_order detoured{}; // among the parts of its stage, if that takes its general detour
     bool by_blocks = false;
 
-    /// Whether the output may overlap an argument in any way.
-    bool comes_after(int input) const { return order_for(input).reads[input].stage < order_for(input).write.stage; }
-    /// Whether each element is written just after the argument's same element is read.
-    bool is_in_step(int input) const {
-        const access &read = order_for(input).reads[input], &write = order_for(input).write;
-        return read.stage == write.stage && read.coordinates == write.coordinates && read.coordinates != no_box;
+    /// The order that counts for an argument.
+    const access_order& order_for(int input) const {
+        return detoured.reads != nullptr && planned.reads[input].stage == planned.write.stage ? detoured : planned;
     }
     /// Whether some blocks are written before the argument is read for others.
     bool interleaves(int input) const { return by_blocks && planned.reads[input].group == planned.write.group; }
     bool keeps_to_rows(int input) const { return planned.reads[input].by_rows && planned.write.by_rows; }
-
-private:
-    const access_order& order_for(int input) const {
-        return detoured.reads != nullptr && planned.reads[input].stage == planned.write.stage ? detoured : planned;
-    }
 };
 
 /// The buffers of a call: its arguments, then its outputs.
@@ -62,7 +61,8 @@ struct overlaps {
             for (int other = 0; other < o; ++other)
                 if (overlap(out, regions[inputs + other])) refuse("@return", "outputs {} and {} overlap", other, o);
             for (int i = 0; i < inputs && keeps_order; ++i)
-                if (!outputs[o].comes_after(i) && !same_elements(regions[i], out) && overlap(regions[i], out))
+                if (!outputs[o].order_for(i).is_read_first(i) && !same_elements(regions[i], out) &&
+                    overlap(regions[i], out))
                     refuse<unimplemented>("@return",
                                           "output {} overlaps argument {}, which is still read after that part is "
                                           "written; use another buffer",
@@ -81,12 +81,13 @@ struct overlaps {
     }
 
 private:
-    bool spoils(int output, int input) const {
+    TENSOROPS_COLD bool spoils(int output, int input) const {
         const region &in = regions[input], &out = regions[inputs + output];
         if (in.data == nullptr || out.data == nullptr) return false;
         const writing& written = outputs[output];
         const bool is_same = same_elements(in, out);
-        const bool follows = written.comes_after(input) || (is_same && written.is_in_step(input));
+        const access_order& order = written.order_for(input);
+        const bool follows = order.is_read_first(input) || (is_same && order.is_in_step(input));
         if (follows && (!written.interleaves(input) || (is_same && written.keeps_to_rows(input)))) return false;
         return overlap(in, out);
     }

@@ -5,8 +5,6 @@
 #include <tensorops/execute/call.hpp>
 #include <tensorops/program/print.hpp>
 
-#include <optional>
-
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 /// One stage of a schedule, or of its detours, on one executor.
@@ -51,7 +49,7 @@ struct single_stage {
 
 /// How a stage runs in one call.
 struct course {
-    std::optional<detour_kind> detour = std::nullopt;
+    detour_kind detour = detour_kind::none;
     std::int64_t bytes = 0; // between the stages of that detour
 };
 
@@ -141,8 +139,8 @@ struct routed_stage : courses<Scheduled, Number> {
                          call_notes& notes) {
         const course chosen = choose(c, hoists);
         std::string& text = notes.stages[Number];
-        if (chosen.detour == detour_kind::general) text = "its assumption fails, so it runs in parts: ";
-        if (chosen.detour == detour_kind::hoisting) text = "hoisted: ";
+        if (chosen.detour == detour_kind::general) text += "its assumption fails, so it runs in parts: ";
+        if (chosen.detour == detour_kind::hoisting) text += "hoisted: ";
         follow(chosen, [&]<class Part, int I, bool IsLast>() {
             text.append(single_stage<Executor, Part, I>::describe(executor, c, in)).append(IsLast ? "" : "; then ");
         });

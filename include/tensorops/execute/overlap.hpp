@@ -121,7 +121,7 @@ TENSOROPS_COLD inline bool overlaps_itself(const region& r) {
     return false;
 }
 
-inline bool same_elements(const region& a, const region& b) {
+TENSOROPS_COLD inline bool same_elements(const region& a, const region& b) {
     bool same = a.data == b.data && a.element_size == b.element_size && a.rank == b.rank;
     for (int k = 0; same && k < a.rank; ++k)
         same = a.extents[k] == b.extents[k] && (a.extents[k] == 1 || a.stride(k) == b.stride(k));

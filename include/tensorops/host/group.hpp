@@ -152,7 +152,7 @@ public:
         for_each_index<count>(
             [&]<int I>() { member<I>::describe(shares.each, c, {.block = block.entries}, hoists, notes); });
         std::string& text = notes.groups[Group];
-        if (cuts.grid.blocks == 1) return void(text = "as one block");
+        if (cuts.grid.blocks == 1) return void(text += "as one block");
         append_number(text, cuts.grid.blocks);
         append_number(text += " blocks of ", cuts.grid.rows);
         append_number(text += " rows, threads up to ", shares.threads);

@@ -76,7 +76,8 @@ private:
     void write_stage(const stage_plan& stage) {
         if (stage.group != no_group && s_.groups[stage.group].stages.first == stage.number) write_group(stage.group);
         append_number(text += "stage ", stage.number);
-        text += notes_ == nullptr ? ":\n" : " (" + notes_->stages[stage.number] + "):\n";
+        if (notes_ != nullptr) text.append(" (").append(notes_->stages[stage.number]).append(")");
+        text += ":\n";
         if (stage.nest.assumption != 1) {
             text += "  assumes ";
             condition_printer{g_, s_.expressions, names_, text}.write_condition(stage.nest.assumption);
@@ -115,7 +116,10 @@ private:
             text += k == 0 ? ", over " : " x ";
             write_symbol(s_.boxes[group.extents].at[k]);
         }
-        text += notes_ == nullptr ? " rows, on the host\n" : " rows (" + notes_->groups[id] + ")\n";
+        if (notes_ == nullptr)
+            text += " rows, on the host\n";
+        else
+            text.append(" rows (").append(notes_->groups[id]).append(")\n");
     }
 
     void write_nodes(const stage_plan& stage, const char* indent) {

@@ -20,9 +20,12 @@ struct product_sink {
                    const T* sums, std::int64_t pitch);
     const void* job;
     destination stored;
+    plane<T> direct;                  // where sums may be written in place of being finished, unless it is null
     std::int64_t row = 0, column = 0; // where the product at hand starts in the whole result
 
-    product_sink from(std::int64_t r, std::int64_t c) const { return {finish, job, stored, row + r, column + c}; }
+    product_sink from(std::int64_t r, std::int64_t c) const {
+        return {finish, job, stored, direct, row + r, column + c};
+    }
 
     void operator()(std::int64_t r, std::int64_t c, std::int64_t rows, std::int64_t columns, const T* sums,
                     std::int64_t pitch) const {
@@ -113,7 +116,9 @@ __attribute__((noinline)) void multiply_strip(tile_grid<T> g, std::int64_t rows,
 template <class T, class A, class B>
 void multiply_block(const matrix_product<A, B>& p, const block_shape& block, const product_scratch<T>& scratch,
                     const product_sink<T>& sink) {
-    const std::int64_t pitch = padded_pitch<T>(p.columns);
+    // Tiles write whole vectors, and sums that are added to again should stay in cache.
+    const bool is_direct = sink.direct.data != nullptr && p.columns % simd_lanes == 0 && p.depth <= block.depth;
+    const std::int64_t pitch = is_direct ? sink.direct.row_stride : padded_pitch<T>(p.columns);
     const std::int64_t panels = p.columns / tile_columns<T>;
     const bool is_short = p.rows <= tile_rows + strip_slack;
     const reading of_b = block.of_b == reading::packed_on_the_way && is_short ? reading::in_place : block.of_b;
@@ -137,7 +142,8 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
                            .depth = depth,
                            .a = a.data,
                            .b = packed,
-                           .sums = scratch.sums + (depth == p.depth ? 0 : r * pitch),
+                           .sums = is_direct ? sink.direct.data + (sink.row + r) * pitch + sink.column
+                                             : scratch.sums + (depth == p.depth ? 0 : r * pitch),
                            .a_pitch = a.row_stride,
                            .b_pitch = tile_columns<T>,
                            .sums_pitch = pitch,
@@ -158,7 +164,7 @@ void multiply_block(const matrix_product<A, B>& p, const block_shape& block, con
                 }
             }
             multiply_strip(g, rows, p.columns, edge);
-            if (is_last) sink(r, 0, rows, p.columns, g.sums, pitch);
+            if (is_last && !is_direct) sink(r, 0, rows, p.columns, g.sums, pitch);
         }
     }
 }

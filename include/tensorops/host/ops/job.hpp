@@ -28,6 +28,22 @@ struct host_job : op_job<Stage> {
         });
     }
 
+    /// Where the result can be written as it is made: the stage's store, if nothing follows the op and that has rows of
+    /// its type, contiguous and evenly spaced through all the leading axes. Otherwise it is null.
+    plane<type> direct_store() const {
+        constexpr int store = first_operand<Stage, operand_data::tag::store>;
+        if constexpr (Stage::steps::size == 2 && Stage::operands::at[store].type == dtype_of<type>) {
+            const auto out = operand_view<Stage, store>(b);
+            const std::int64_t pitch = out.stride(larger(rank - 2, 0));
+            bool is_even = out.stride(-1) == 1;
+            std::int64_t rows = 1;
+            for (int k = rank - 2; k >= 0; rows *= extent(k--))
+                is_even = is_even && (extent(k) == 1 || out.stride(k) == rows * pitch);
+            if (is_even) return {out.data(), pitch, 1};
+        }
+        return {};
+    }
+
     /// Has `fill(at, rows, columns, elements)` write each tile of the result, row-major, and emits it. `cost` is the
     /// work per element, in loads.
     template <class Fill>
@@ -37,12 +53,17 @@ struct host_job : op_job<Stage> {
         const std::int64_t height = larger<std::int64_t>(
             smaller(capacity, 4 * tuning::elements_per_thread / larger<std::int64_t>(cost, 1)) / width, 1);
         const int used = threads_for(executor.threads, saturating_multiply(loop_product<Stage, 0, rank>(b), cost));
-        detail::for_each_tile<Stage>(b, used, {height, width},
-                                     [&](const index& at, std::int64_t rows, std::int64_t columns) {
-                                         alignas(64) type elements[capacity];
-                                         fill(at, rows, columns, elements);
-                                         emit(at, rows, columns, elements, columns);
-                                     });
+        const plane<type> direct = direct_store();
+        const bool is_direct =
+            direct.data != nullptr && (height == 1 || (direct.row_stride == width && width == extent(rank - 1)));
+        detail::for_each_tile<Stage>(
+            b, used, {height, width}, [&](const index& at, std::int64_t rows, std::int64_t columns) {
+                alignas(64) type elements[capacity];
+                std::int64_t row = 0;
+                for (int k = 0; k < rank - 1; ++k) row = row * extent(k) + at.at[k];
+                fill(at, rows, columns, is_direct ? direct.data + row * direct.row_stride + at.at[rank - 1] : elements);
+                if (!is_direct) emit(at, rows, columns, elements, columns);
+            });
     }
 };
 

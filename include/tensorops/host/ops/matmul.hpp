@@ -43,7 +43,11 @@ __attribute__((noinline)) void multiply_part(const matrix_product<A, B>& whole, 
 
 /// What a thread has packed for earlier blocks of a group. The panels follow it.
 struct alignas(64) kept_panels {
-    std::array<std::int64_t, 5> of; // which part of `b`, and in what blocks
+    /// Which part of `b`, and in what blocks.
+    struct contents {
+        std::int64_t first, depth, columns, block_depth, block_columns;
+        bool operator==(const contents&) const = default;
+    } of;
 
     template <class T>
     static std::int64_t bytes(std::int64_t depth, std::int64_t columns) {
@@ -56,8 +60,7 @@ struct alignas(64) kept_panels {
     void multiply(const matrix_product<A, B>& p, product_plan plan, product_scratch<T> scratch,
                   const product_sink<T>& sink) {
         if (plan.method == product_method::tiles && plan.block.of_b != reading::in_place && !plan.block.streams) {
-            const std::array<std::int64_t, 5> wanted{identity_of(p.b), p.depth, p.columns, plan.block.depth,
-                                                     plan.block.columns};
+            const contents wanted{identity_of(p.b), p.depth, p.columns, plan.block.depth, plan.block.columns};
             plan.block.of_b = std::exchange(of, wanted) == wanted ? reading::kept : reading::packed;
             scratch.b = reinterpret_cast<T*>(this + 1);
             scratch.keeps_b = true;
@@ -142,7 +145,7 @@ struct tuned_op<host, op::matmul> {
         } else {
             auto all = products_of(a, b);
             multiply_batch<typename Job::type>(all, job.executor, job.scratch, job.kept,
-                                               {finish<Job>, &job, destination_of(job)});
+                                               {finish<Job>, &job, destination_of(job), job.direct_store()});
         }
     }
 

@@ -81,6 +81,14 @@ struct host_layout {
         return shares && has_short_rows && loops.reduced == 0 && !loops.has_kernel_op();
     }();
 
+    /// Whether an operand that the call broadcasts along the columns is staged for just one step of a sweep, which then
+    /// stays there. That costs a register, which an input program can spare.
+    static constexpr bool can_spread(int operand) {
+        return loops.is_program && operand < smaller(Stage::operands::size, 64) &&
+               reach_of(Stage::operands::at[operand], column) == reach_by::loose &&
+               Stage::operands::at[operand].is == operand_data::tag::load;
+    }
+
     /// An input that is as large as the tiles, and read along their rows.
     static constexpr bool is_bulk(const operand_data& operand) {
         const reach_by reach = reach_of(operand, column);
@@ -157,6 +165,7 @@ struct tile_frame {
     traffic use;                    // a sweep may stream only whole cache lines
     std::int64_t block_rows = rows; // from a row to the same row of the next tile
     std::int64_t first_column = 0;  // where a sweep that can stream starts each row
+    std::uint64_t spread = 0;       // operands, as bits, whose rows are one step's worth of the same element
 };
 
 template <int Entries>

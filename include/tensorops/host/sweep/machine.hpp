@@ -85,6 +85,7 @@ struct sweep_machine {
         std::int64_t r = 0, c = 0;
         int count = simd_lanes;
         char* rows[layout::entries]{};
+        const std::uint64_t spread = t.spread;
         totals running;
 
         TENSOROPS_INLINE explicit cursor(const tile_type& over) : t(over) {}
@@ -111,13 +112,13 @@ struct sweep_machine {
         TENSOROPS_INLINE bool is_partial() const { return Partial && (!is_huge || at.count != simd_lanes); }
 
         template <class S, bool Splat, int Width, class V>
-        TENSOROPS_INLINE void read(int entry, V* out) const {
+        TENSOROPS_INLINE void read(int entry, V* out, std::int64_t c) const {
             if constexpr (Splat) {
                 S x;
                 __builtin_memcpy(&x, at.rows[entry], sizeof x);
                 out[0] = static_cast<lane_type<V>>(x);
             } else {
-                const S* from = reinterpret_cast<const S*>(at.rows[entry]) + at.c;
+                const S* from = reinterpret_cast<const S*>(at.rows[entry]) + c;
 #pragma GCC unroll 4
                 for (int u = 0; u < Width; ++u)
                     out[u] = is_partial() ? detail::load(from, at.count) : detail::load(from + u * simd_lanes);
@@ -139,12 +140,14 @@ struct sweep_machine {
         template <int Operand, int Width, class V>
         TENSOROPS_INLINE void load(V* out) const {
             constexpr operand_data operand = Stage::operands::at[Operand];
-            read<element_of<operand.type>, (operand.moves >> column & 1) == 0, Width>(Operand, out);
+            std::int64_t c = at.c;
+            if constexpr (layout::can_spread(Operand)) c &= static_cast<std::int64_t>(at.spread >> Operand & 1) - 1;
+            read<element_of<operand.type>, (operand.moves >> column & 1) == 0, Width>(Operand, out, c);
         }
         template <int Spill, int Width, class V>
         TENSOROPS_INLINE void restore(V* out) const {
             read<lane_type<V>, data.over_elements && layout::reduces_rows && !swept::spills::at[Spill].per_element,
-                 Width>(layout::first_spill + Spill, out);
+                 Width>(layout::first_spill + Spill, out, at.c);
         }
         template <int Operand, class V, int Width>
         TENSOROPS_INLINE void store(const V (&x)[Width]) const {

@@ -65,7 +65,7 @@ class reduction_nest {
         bool shares_pieces;
         traffic use;
 
-        TENSOROPS_INLINE cuts(const host& executor, const binding& b)
+        __attribute__((noinline)) cuts(const host& executor, const binding& b)
             : groups(loop_extent<Stage, group_loop>(b)),
               elements(loop_product<Stage, Stage::loops.kept, Stage::rank>(b)),
               use(layout::traffic_of(executor, loop_product<Stage, 0, Stage::rank>(b))) {

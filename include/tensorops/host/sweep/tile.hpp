@@ -203,7 +203,8 @@ class tile_runner {
         };
         if constexpr (host_layout<Stage>::can_lengthen_rows) {
             static constexpr auto operands = entries_of(false);
-            if (gains_from_lengthening(t.rows, t.columns) && run_lengthened(erased(), operands)) return;
+            if (t.spread == 0 && gains_from_lengthening(t.rows, t.columns) && run_lengthened(erased(), operands))
+                return;
         }
         if constexpr (sweep_type::can_stream)
             if (t.use.streams) return erased().run();
@@ -251,11 +252,17 @@ public:
                 if constexpr (reach<I> == reach_by::loose) {
                     if (p.column_stride != 1 && columns != 1) {
                         const bool repeats = p.row_stride == 0 && !is_store<I>;
-                        const decltype(p) dense{held.elements, repeats ? 0 : columns, 1};
+                        std::int64_t width = columns;
+                        if constexpr (host_layout<Stage>::can_spread(I)) {
+                            if (p.column_stride == 0)
+                                width = smaller<std::int64_t>(width, sweep_machine<Stage, Number>::width * simd_lanes);
+                            if (width != columns) t.spread |= std::uint64_t{1} << I;
+                        }
+                        const decltype(p) dense{held.elements, repeats ? 0 : width, 1};
                         if constexpr (is_store<I>)
                             t.use.streams = false;
                         else
-                            copy_plane(dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : rows, columns,
+                            copy_plane(dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : rows, width,
                                        prefetches);
                         if (!repeats && p.column_stride != 0) t.use.prefetches = false;
                         p = dense;

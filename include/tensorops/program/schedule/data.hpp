@@ -170,8 +170,8 @@ struct detour {
     symbol is_legal = 0;
     symbol bytes = 0; // between them
 };
-/// A stage has one detour that assumes nothing, and one that computes its hoisted values first.
-enum class detour_kind : std::uint8_t { general, hoisting };
+/// A stage may have one detour that assumes nothing, and one that computes its hoisted values first.
+enum class detour_kind : std::uint8_t { general, hoisting, none };
 
 /// An output as its type describes it.
 struct output {
