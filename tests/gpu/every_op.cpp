@@ -25,7 +25,7 @@ constexpr auto elementary = [](value x, value y) {
 };
 constexpr auto on_integers = [](value a, value b, value whole, value real) {
     return rounding(a, b) + comparing(a, b) + ((a & b) | (a ^ ~b)) + (a << b) + (a >> b) + comparing(a, whole) +
-           comparing(a, real) + a / whole;
+           comparing(a, real) + a / whole + a / 3;
 };
 constexpr auto reducing = [](value x) {
     return reduce_sum(x, {1}) + reduce_max(x, {1}) + reduce_min(x, {1}) + reduce_prod(x, {1}) + reduce_l1(x, {1}) +

@@ -36,10 +36,12 @@ void launch_matmul(output y, input a, to::view<const float, dyn, 256> b, to::vie
     to::run_into(to::gpu{}, [](value a, value b, value c) { return relu(matmul(a, b) + c); }, y, a, b, bias);
 }
 
-void launch_widened(output y, input a, to::view<const std::int8_t, dyn, dyn> w, to::view<const float, dyn, 1> scale) {
-    to::run_into(
-        to::gpu{}, [](value a, value w, value s) { return matmul(a, transpose(to::convert<float>(w) * s)); }, y, a, w,
-        scale);
+void launch_widened(output y, input a, to::view<const std::int8_t, 256, dyn> w, to::view<const float, 256, 1> scale,
+                    to::view<const float, 256> bias) {
+    constexpr auto layer = [](value a, value w, value s, value c) {
+        return matmul(a, transpose(to::convert<float>(w) * s)) + c;
+    };
+    to::run_into(to::gpu{}, layer, y, a, w, scale, bias);
 }
 
 __global__ void block_softmax(to::view<float, dyn, 1024> y, to::view<const float, dyn, 1024> x, to::fault_log log) {
