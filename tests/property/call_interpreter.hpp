@@ -132,10 +132,9 @@ private:
             return;
         }
         ++reached_.groups;
-        std::vector<detail::course> taken;
-        std::vector<bytes> hoisted;
-        for (int i = 0; i < group.stages.count; ++i)
-            hoisted.push_back(run_ahead(first + i, taken.emplace_back(course_of(first + i))));
+        std::vector<bytes> hoisted(group.stages.count);
+        std::vector<detail::course> taken(group.stages.count);
+        for (int i = 0; i < group.stages.count; ++i) hoisted[i] = run_ahead(first + i, taken[i] = course_of(first + i));
         for (std::int64_t number = grid.blocks - 1; number >= 0; --number) {
             block_ = grid[number];
             const bool is_first = number == grid.blocks - 1 || number == grid.blocks / 2;
