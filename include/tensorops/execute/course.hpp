@@ -7,6 +7,21 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
+/// An executor's code for a stage, as functions that all equal stages share.
+template <class Executor>
+struct shared_code {
+    template <class Stage>
+    static __attribute__((noinline)) std::int64_t scratch_bytes(const Executor& executor,
+                                                                const typename Stage::binding& b) {
+        return backend<Executor>::template scratch_bytes<Stage>(executor, b);
+    }
+    template <class Stage, class... Scratch>
+    static __attribute__((noinline)) void run(const Executor& executor, const typename Stage::binding& b,
+                                              Scratch... scratch) {
+        backend<Executor>::template run<Stage>(executor, b, scratch...);
+    }
+};
+
 /// One stage of a schedule, or of its detours, on one executor.
 template <class Executor, class Scheduled, int Number>
 struct single_stage {
@@ -15,23 +30,34 @@ struct single_stage {
     using stage = typename lowered::type;
     using call_type = call<typename Scheduled::traced>;
 
+    /// A short call gains from having its stages inlined. In any other, that would only cost compile time.
+    static constexpr bool is_inlined =
+        Scheduled::stage_count <= 3 && Scheduled::schedule.stage_at(Number).block_axes == 0;
+    using code = std::conditional_t<is_inlined, base, shared_code<Executor>>;
+
+    static TENSOROPS_INLINE typename stage::binding bind(const call_type& c, const frame& in) {
+        if constexpr (is_inlined)
+            return c.template bind<lowered>(in);
+        else
+            return bind_apart(c, in);
+    }
+
     static TENSOROPS_INLINE void check_extents([[maybe_unused]] const call_type& c) {
         if constexpr (stage::loops.reduced != 0)
-            if (loop_product<stage, stage::loops.kept, stage::rank>(c.template bind<lowered>({})) >= std::int64_t{1}
-                                                                                                         << 62)
+            if (loop_product<stage, stage::loops.kept, stage::rank>(bind(c, {})) >= std::int64_t{1} << 62)
                 refuse("reduction", "the extents overflow: each result must reduce fewer than 2^62 elements");
     }
 
     /// Checks the indices that are arguments.
     static TENSOROPS_INLINE void check_indices([[maybe_unused]] const call_type& c) {
-        if constexpr (stage::rules::size != 0) base::template check_indices<stage, true>(c.template bind<lowered>({}));
+        if constexpr (stage::rules::size != 0) base::template check_indices<stage, true>(bind(c, {}));
     }
 
     static TENSOROPS_INLINE std::int64_t scratch_bytes([[maybe_unused]] const Executor& executor,
                                                        [[maybe_unused]] const call_type& c,
                                                        [[maybe_unused]] const frame& in) {
         if constexpr (base::template needs_scratch<stage>)
-            return base::template scratch_bytes<stage>(executor, c.template bind<lowered>(in));
+            return code::template scratch_bytes<stage>(executor, bind(c, in));
         else
             return 0;
     }
@@ -39,11 +65,16 @@ struct single_stage {
     template <class... Scratch>
     static TENSOROPS_INLINE void run(const Executor& executor, const call_type& c, const frame& in,
                                      Scratch... scratch) {
-        base::template run<stage>(executor, c.template bind<lowered>(in), scratch...);
+        code::template run<stage>(executor, bind(c, in), scratch...);
     }
 
     static std::string describe(const Executor& executor, const call_type& c, const frame& in) {
-        return base::template describe<stage>(executor, c.template bind<lowered>(in));
+        return base::template describe<stage>(executor, bind(c, in));
+    }
+
+private:
+    static __attribute__((noinline)) typename stage::binding bind_apart(const call_type& c, const frame& in) {
+        return c.template bind<lowered>(in);
     }
 };
 

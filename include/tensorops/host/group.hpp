@@ -29,7 +29,7 @@ struct block_grid {
         rows = length * inner;
     }
 
-    row_block operator[](std::int64_t number) const {
+    __attribute__((noinline)) row_block operator[](std::int64_t number) const {
         row_block block;
         std::int64_t* count = block.entries + row_block::count_entry;
         block.entries[row_block::room_entry] = rows;
@@ -54,6 +54,16 @@ struct group_member {
     bool may_run_once = false;
     std::int64_t kept_bytes = 0;
 
+    template <class Stage>
+    __attribute__((noinline)) void measure_op(const typename Stage::binding& b) {
+        result_rows = loop_product<Stage, 0, Stage::rank - 1>(b);
+        with_op_inputs<Stage>(b, [&](const auto&... inputs) {
+            using op = tuned_op_of<host, Stage>;
+            if constexpr (requires { op::template repeated_bytes<Stage>(inputs...); })
+                repeated_bytes = op::template repeated_bytes<Stage>(inputs...);
+        });
+    }
+
     /// Whether it can run by the blocks of a group of so many rows. Fewer of its own are broadcast.
     bool suits(std::int64_t group_rows) const {
         return taken.detour != detour_kind::general && (rows == group_rows || (may_run_once && rows == 1));
@@ -61,7 +71,8 @@ struct group_member {
 };
 
 /// Cuts a group into blocks, or leaves it as one. This depends on the extents alone, and so the results do too.
-inline void plan_blocks(block_grid& grid, std::int64_t whole_bytes, group_member* members, int count) {
+__attribute__((noinline)) inline void plan_blocks(block_grid& grid, std::int64_t whole_bytes, group_member* members,
+                                                  int count) {
     std::int64_t rows = 1;
     for (int k = 0; k < grid.rank; ++k) rows = saturating_multiply(rows, grid.extents[k]);
     if (rows == 0 || rows == INT64_MAX || whole_bytes < tuning::least_blocks * tuning::group_block_bytes) return;
@@ -92,6 +103,14 @@ inline int threads_for_blocks(int available, std::int64_t blocks, std::int64_t b
     // Sharing a stage loses about a fifth to waiting and to moving data between caches.
     const bool shares_stages = 4 * threads_for(available, block_bytes / 4) * rounds > 5 * blocks;
     return shares_stages ? 1 : static_cast<int>(smaller<std::int64_t>(available, blocks));
+}
+
+/// A stage judges by its own size whether its data is in cache, so it is given a block's share of each cache. Only the
+/// last of a group may stream, since the others' results are read at once.
+__attribute__((noinline)) inline host with_share_of_caches(host each, std::int64_t blocks, bool is_last) {
+    each.caches.l2 = larger<std::int64_t>(tuning::l2(each) / blocks, 1);
+    if (is_last) each.caches.l3 = larger<std::int64_t>(tuning::l3(each) / blocks, 1);
+    return each;
 }
 
 /// Group `Group` of a schedule. By blocks, its scratch holds the members' hoisted values, and then for each thread the
@@ -187,36 +206,25 @@ private:
         }(std::make_integer_sequence<int, Scheduled::schedule.boxes[plan.extents].rank>{},
           std::make_integer_sequence<int, count>{});
         for_each_index<count>([&]<int I>() {
-            using lowered = lowered_at<Scheduled, plan.stages.first + I>;
-            using stage = typename lowered::type;
+            using planned = single_stage<Host, Scheduled, plan.stages.first + I>;
             constexpr bool may_run_once = Scheduled::schedule.stage_at(plan.stages.first + I).may_run_once;
             group_member& m = cuts.members[I];
             m.taken = member<I>::choose(c, hoists);
             m.may_run_once = may_run_once;
-            if constexpr (stage::loops.has_kernel_op()) {
-                const auto b = c.template bind<lowered>({});
-                m.result_rows = loop_product<stage, 0, stage::rank - 1>(b);
-                with_op_inputs<stage>(b, [&](const auto&... inputs) {
-                    using op = tuned_op_of<Host, stage>;
-                    if constexpr (requires { op::template repeated_bytes<stage>(inputs...); })
-                        m.repeated_bytes = op::template repeated_bytes<stage>(inputs...);
-                });
-            }
+            if constexpr (planned::stage::loops.has_kernel_op())
+                m.measure_op<typename planned::stage>(planned::bind(c, {}));
         });
         plan_blocks(cuts.grid, c.template evaluate<Scheduled, plan.bytes>()[0], cuts.members, count);
         cuts.bytes = c.template evaluate<Scheduled, plan.bytes>(block_of(cuts, 0).entries)[0];
         return cuts;
     }
 
-    /// A stage judges by its own size whether its data is in cache, so it is given a block's share of each cache. Only
-    /// the last may stream, since the others' results are read at once.
     template <class Stage>
-    static Host executor_for(const blocking& cuts, Host each, const group_member& m) {
-        if (Stage::stage::loops.has_kernel_op() || cuts.grid.blocks == 1) return each;
-        each.caches.l2 = larger<std::int64_t>(tuning::l2(each) / cuts.grid.blocks, 1);
-        if (&m == cuts.members + count - 1)
-            each.caches.l3 = larger<std::int64_t>(tuning::l3(each) / cuts.grid.blocks, 1);
-        return each;
+    static Host executor_for(const blocking& cuts, const Host& each, const group_member& m) {
+        if constexpr (Stage::stage::loops.has_kernel_op())
+            return each;
+        else
+            return with_share_of_caches(each, cuts.grid.blocks, &m == cuts.members + count - 1);
     }
 
     static __attribute__((noinline)) sharing share(const Host& executor, const call_type& c, const blocking& cuts) {

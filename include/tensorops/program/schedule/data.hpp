@@ -193,7 +193,7 @@ struct access {
 template <template <class, int> class List>
 struct schedule_lists {
     // The numbers are capacities, in sixteenths.
-    List<stage_plan, 1> stages; // and input programs
+    List<stage_plan, 2> stages; // and input programs
     List<stage_id, 2> order;    // by number
     List<group_plan, 1> groups;
     List<detour, 4> detours; // in a schedule of detours: two for each stage of the other
@@ -240,7 +240,7 @@ struct schedule_lists {
                 .keeps_order = keeps_order};
     }
     constexpr int needs() const {
-        return largest({16 * stages.size, 4 * detours.size, 2 * contexts.size, instances.size, links.size / 2 + 1,
+        return largest({8 * stages.size, 4 * detours.size, 2 * contexts.size, instances.size, links.size / 2 + 1,
                         2 * buffers.size, 4 * stores.size, 2 * buffer_reads.size, 4 * whole_inputs.size,
                         8 * hoisted.size, 4 * reads.size, 4 * writes.size, 2 * boxes.size, expressions.size / 3 + 1});
     }
