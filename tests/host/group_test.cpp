@@ -3,7 +3,6 @@
 #include <reference/reference.hpp>
 
 #include <algorithm>
-#include <cstring>
 #include <sstream>
 
 namespace {
@@ -36,7 +35,7 @@ std::string check_group(F f, const Arguments&... arguments) {
     for (const int threads : {2, 7}) {
         std::ranges::fill(shared, -1.0F);
         to::run_into(to::host{.threads = threads}, f, shared, arguments...);
-        CHECK(std::memcmp(alone.data(), shared.data(), static_cast<std::size_t>(alone.size()) * sizeof(float)) == 0);
+        check_near(shared, test::elements(alone));
     }
     return printed(to::prepare(to::host{.threads = 1}, f, shared, arguments...));
 }

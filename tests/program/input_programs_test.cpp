@@ -22,12 +22,18 @@ static_assert(!to::plan<matrix<float>, bytes, matrix<float>>(widened_rows).uses_
 static_assert(test::stages<matrix<float>, matrix<float>>([](value a, value b) { return matmul(a, exp(b)); }) == 1);
 static_assert(test::stages<matrix<float>, matrix<float>>([](value a, value b) { return matmul(exp(a), b); }) == 2);
 
+// So is a costly right operand that each matrix of a batch would make again.
+static_assert(test::stages<cube<float>, matrix<float>>([](value a, value b) { return matmul(a, exp(b)); }) == 1);
+static_assert(test::stages<cube<float>, matrix<float>>([](value a, value b) {
+                  return matmul(transpose(a, {1, 0, 2}), exp(b));
+              }) == 2);
+
 struct extents {
     int rows, depth, columns;
 };
 /// Every method of the host, with pieces that end within the operand, and both kernels of a GPU.
 constexpr extents small[] = {{1, 70, 40}, {3, 130, 9}, {70, 33, 1}, {20, 19, 70}, {2, 0, 3}, {0, 4, 3}, {1, 1, 1}};
-constexpr extents large[] = {{1, 40, 1100}, {4, 1100, 21}, {300, 700, 3}, {31, 300, 531}, {80, 530, 40}};
+constexpr extents large[] = {{1, 40, 1100}, {1, 4200, 20}, {4, 1100, 21}, {300, 700, 3}, {31, 300, 531}, {80, 530, 40}};
 
 template <class Check>
 void for_each_shape(Check check) {

@@ -100,8 +100,9 @@ __attribute__((noinline)) inline void plan_blocks(block_grid& grid, std::int64_t
 /// How many threads share the blocks. With one, they share each stage of each block instead.
 inline int threads_for_blocks(int available, std::int64_t blocks, std::int64_t block_bytes) {
     const std::int64_t rounds = divide_up<std::int64_t>(blocks, available);
-    // Sharing a stage loses about a fifth to waiting and to moving data between caches.
-    const bool shares_stages = 4 * threads_for(available, block_bytes / 4) * rounds > 5 * blocks;
+    // Sharing a stage loses about a tenth to waiting and to moving data between caches, and more if it is small.
+    const std::int64_t per_stage = smaller<std::int64_t>(available, block_bytes / tuning::shared_block_bytes);
+    const bool shares_stages = 10 * per_stage * rounds > 11 * blocks;
     return shares_stages ? 1 : static_cast<int>(smaller<std::int64_t>(available, blocks));
 }
 

@@ -126,6 +126,8 @@ inline constexpr std::int64_t stack_spill_bytes = reference.l1;
 
 /// What passes between the stages of a block leaves most of L2 to their other inputs.
 inline constexpr std::int64_t group_block_bytes = reference.l2 / 4;
+/// Threads may share the stages of a block that has so much for each.
+inline constexpr std::int64_t shared_block_bytes = reference.l2 / 2;
 /// With fewer blocks than this, the stages run whole.
 inline constexpr std::int64_t least_blocks = 4;
 /// A product reads all of `b` for each block, so a larger `b` takes more rows to pay for that. With the most, packing

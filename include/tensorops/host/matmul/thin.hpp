@@ -120,10 +120,20 @@ void multiply_by_scaling(const matrix_product<A, B>& p, std::int64_t block_depth
     constexpr int wide = 4 * simd_lanes;
     operand_room<A> of_a;
     operand_room<B> of_b;
-    for (std::int64_t k = 0; k < p.depth; k += scaled_rows) {
+    // Computed operands are made for as many trips at once as there is room for.
+    const std::int64_t held = tuning::made_elements / (is_made<B> ? p.columns : 1) / scaled_rows * scaled_rows;
+    plane<const typename operand_room<A>::type> a{};
+    plane<const typename operand_room<B>::type> b{};
+    for (std::int64_t k = 0, made = 0; k < p.depth; k += scaled_rows) {
         const std::int64_t depth = smaller(scaled_rows, p.depth - k);
-        const auto a = of_a.hold(shifted(p.a, 0, k), 1, depth);
-        const auto b = of_b.hold(shifted(p.b, k, 0), depth, p.columns);
+        if (k == made) {
+            made = smaller(k + held, p.depth);
+            a = of_a.hold(shifted(p.a, 0, k), 1, made - k);
+            b = of_b.hold(shifted(p.b, k, 0), made - k, p.columns);
+        } else {
+            a = shifted(a, 0, scaled_rows);
+            b = shifted(b, scaled_rows, 0);
+        }
         T* out = k < block_depth ? sums : partial;
         auto add_columns = [&]<int Vectors>(std::int64_t c, int columns) __attribute__((always_inline)) {
             register_tile<T, 1, Vectors> tile;

@@ -37,6 +37,19 @@ constexpr bool is_thin(const algebra& symbols, const box& extents) {
     return long_axes < 2;
 }
 
+/// Whether an operand has a batch axis that `shared` lacks, and rows that are not evenly spaced through it. Each matrix
+/// is then a product of its own, for which a costly `shared` would be made again.
+constexpr bool is_uneven_batch(algebra& symbols, const box& extents, const box& strides, const box& shared) {
+    symbol run_on = 0;
+    for (int k = extents.rank - 2, j = shared.rank - 2; k >= 0; --k, --j) {
+        if (extents.at[k] == 1) continue;
+        const bool is_lacked = j < 0 || shared.at[j] == 1;
+        if (run_on != 0 && is_lacked && strides.at[k] != run_on) return true;
+        run_on = symbols.multiply(strides.at[k], extents.at[k]);
+    }
+    return false;
+}
+
 // Hoisting
 
 /// The least effort that is hoisted. A stage that hoists is compiled twice, so the bar is higher for a value that is

@@ -358,7 +358,7 @@ private:
         box strides{extents.rank};
         for (int k = 0; k < strides.rank; ++k) strides.at[k] = seen.offset.strides[k];
 
-        const bool is_computed = suits_program(user, input, seen.base, extents, strides);
+        const bool is_computed = suits_program(stage, user, input, seen.base, extents, strides);
         const buffer_id b = is_computed ? start_program(seen.base, stage) : home_of(seen.base);
         const auto made = static_cast<whole_id>(d_.whole_inputs.add({.buffer = b,
                                                                      .extents = g_.nodes[id].extents,
@@ -408,7 +408,8 @@ private:
     }
 
     /// Whether a kernel op's input, which is `base` at some strides, is better made as it is read.
-    constexpr bool suits_program(node_id user, int input, node_id base, const box& extents, const box& strides) const {
+    constexpr bool suits_program(stage_id stage, node_id user, int input, node_id base, const box& extents,
+                                 const box& strides) const {
         const node& n = g_.nodes[user];
         const node_traits& t = d_.traits[base];
         const bool is_cheap = t.is_cheap && t.is_linear;
@@ -416,6 +417,11 @@ private:
         if (input >= 32 || (takes >> input & 1) == 0 || !options_.fuses || t.weight > cost::max_program_nodes)
             return false;
         if (!is_cheap && cost::is_thin(d_.symbols, extents)) return false;
+        for (whole_id w = d_.stages[stage].first_whole_input; w != no_whole && !t.is_cheap; w = d_.whole_inputs[w].next)
+            if (const whole_input& other = d_.whole_inputs[w];
+                other.user == user &&
+                cost::is_uneven_batch(d_.symbols, g_.boxes[other.extents], d_.all_boxes[other.strides], extents))
+                return false;
         if (is_leaf(base) || state_[base].is_target || state_[base].must_store != cut::none) return false;
         for (const index_rule& rule : g_.index_rules[n.rules])
             if (rule.input == input) return false;
