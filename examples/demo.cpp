@@ -147,16 +147,15 @@ double largest_error(const float* scores, const std::vector<double>& expected) {
 
 // The comparison.
 
+/// Lowers `best` to the time of the quickest of a few calls, in milliseconds.
 template <class Call>
-double best_milliseconds(Call&& call) {
+void time_calls(const Call& call, double& best) {
     using clock = std::chrono::steady_clock;
-    auto best = clock::duration::max();
-    for (int repetition = 0; repetition < 7; ++repetition) {
+    for (int repetition = 0; repetition < 3; ++repetition) {
         const auto start = clock::now();
         call();
-        best = std::min(best, clock::now() - start);
+        best = std::min(best, std::chrono::duration<double, std::milli>(clock::now() - start).count());
     }
-    return std::chrono::duration<double, std::milli>(best).count();
 }
 
 void print_best(const to::tensor<float, dyn>& scores) {
@@ -182,8 +181,13 @@ int run(const corpus& c, const std::string& scores_path) {
 
     to::tensor<float, dyn> op_by_op_scores({scores.size()});
     const auto op_by_op = prepare(to::unfused(rank_documents), op_by_op_scores);
-    const double fused_time = best_milliseconds(fused);
-    const double op_by_op_time = best_milliseconds(op_by_op);
+    double fused_time = INFINITY;
+    double op_by_op_time = INFINITY;
+    // They take turns, since a machine's speed drifts.
+    for (int round = 0; round < 8; ++round) {
+        time_calls(fused, fused_time);
+        time_calls(op_by_op, op_by_op_time);
+    }
     const auto expected = reference_scores(c);
     const double fused_error = largest_error(scores.data(), expected);
     const double op_by_op_error = largest_error(op_by_op_scores.data(), expected);

@@ -20,6 +20,7 @@ constexpr auto scatter_add = [](value x, value indices, value updates) {
 };
 constexpr auto doubled_bags = [](value table, value indices) { return embedding_bag(table, indices, {}) * 2; };
 constexpr auto softmax_plus = [](value x, value y) { return softmax(x, -1) + y; };
+constexpr auto scaled_product = [](value x, value w, value scale) { return matmul(x, w * scale); };
 
 using rows_out = to::view<float, dyn, dyn>;
 using rows_in = to::view<const float, dyn, dyn>;
@@ -82,6 +83,10 @@ __global__ void scatter_then_bag(rows_out out, rows_out table, to::view<const st
                                  rows_in updates) {
     to::run_into(to::block<64>{}, scatter_add, table, table, indices, updates);
     to::run_into(to::block<64>{}, doubled_bags, out, table, indices);
+}
+
+__global__ void multiply_by_scaled(rows_out y, rows_in x, rows_in w, float scale) {
+    to::run_into(to::block<64>{}, scaled_product, y, x, w, scale);
 }
 
 __global__ void add_to_softmax(to::fault_log log, rows_out out, rows_in x, rows_in y) {
@@ -213,6 +218,13 @@ TEST_CASE("a block runs kernel ops, and each call sees the one before") {
     scatter_then_bag<<<1, 64, 0, nullptr>>>(dy.view(), table.view(), indices.view(), updates.view());
     test::check_near(to::to_host(table), {41, 2, 3, 44, 5, 26});
     test::check_near(to::to_host(dy), {92, 56, 88, 92});
+}
+
+TEST_CASE("a block runs a product whose operand is an input program") {
+    const auto x = to::to_device(test::filled<test::matrix<float>>({2, 2}, {1, 2, 3, 4}));
+    to::device_tensor<float, dyn, dyn> dy({2, 2});
+    multiply_by_scaled<<<1, 64, 0, nullptr>>>(dy.view(), x.view(), x.view(), 0.5F);
+    test::check_near(to::to_host(dy), {3.5, 5, 7.5, 11});
 }
 
 TEST_CASE("a scope reports extents that do not fit, or that would need another stage") {
