@@ -3,7 +3,7 @@
 
 #include <property/stage_interpreter.hpp>
 #include <property/trial.hpp>
-#include <tensorops/host/group.hpp>
+#include <tensorops/host/group/plan.hpp>
 
 #include <deque>
 

@@ -3,7 +3,7 @@
 
 #include <tensorops/core/tensor.hpp>
 #include <tensorops/execute/launch.hpp>
-#include <tensorops/host/group.hpp>
+#include <tensorops/host/group/run.hpp>
 #include <tensorops/host/index_check.hpp>
 #include <tensorops/host/ops/embedding_bag.hpp>
 #include <tensorops/host/ops/matmul.hpp>
