@@ -7,7 +7,8 @@ if(TENSOROPS_GPU STREQUAL "emulator")
     set(emulator ${PROJECT_SOURCE_DIR}/tests/gpu/emulator)
     find_library(TENSOROPS_BOOST_CONTEXT boost_context REQUIRED)
 
-    add_library(tensorops_emulator STATIC ${emulator}/runtime.cpp ${emulator}/threads.cpp)
+    add_library(tensorops_emulator STATIC ${emulator}/devices.cpp ${emulator}/memory.cpp ${emulator}/streams.cpp
+                ${emulator}/threads.cpp)
     target_compile_options(tensorops_emulator PRIVATE -O2 -fno-sanitize=all ${warnings})
     target_compile_definitions(tensorops_emulator INTERFACE TENSOROPS_EMULATED_WAVE=${TENSOROPS_EMULATED_WAVE})
     target_include_directories(tensorops_emulator INTERFACE ${emulator})

@@ -30,4 +30,38 @@ struct chosen_sums_inputs {
     to::device_tensor<std::int64_t, dyn> rows = to::to_device(vector_of<std::int64_t>({2, 0}));
 };
 
+/// A call of it with its own buffers.
+struct chosen_sums_call {
+    chosen_sums_inputs in;
+    to::device_tensor<std::int64_t, dyn> bad = to::to_device(vector_of<std::int64_t>({0, 7}));
+    to::device_tensor<float, dyn, dyn> y{{2, 1}};
+
+    void run_on(to::gpu executor) { to::run_into(executor, chosen_sums, y, in.x, in.rows); }
+    void fail_on(to::gpu executor) { to::run_into(executor, chosen_sums, y, in.x, bad); }
+};
+
+/// What an action puts on a stream, as a graph.
+class captured {
+public:
+    template <class Action>
+    captured(const to::gpu& on, Action action) {
+        REQUIRE_GPU(StreamBeginCapture, on.stream, TENSOROPS_GPU_API(StreamCaptureModeGlobal));
+        action();
+        REQUIRE_GPU(StreamEndCapture, on.stream, &graph_);
+        REQUIRE_GPU(GraphInstantiateWithFlags, &executable_, graph_, 0);
+    }
+    captured(const captured&) = delete;
+    captured& operator=(const captured&) = delete;
+    ~captured() {
+        CHECK(TENSOROPS_GPU_API(GraphExecDestroy)(executable_) == TENSOROPS_GPU_API(Success));
+        CHECK(TENSOROPS_GPU_API(GraphDestroy)(graph_) == TENSOROPS_GPU_API(Success));
+    }
+
+    void launch(const to::gpu& on) const { REQUIRE_GPU(GraphLaunch, executable_, on.stream); }
+
+private:
+    TENSOROPS_GPU_API(Graph_t) graph_ = nullptr;
+    TENSOROPS_GPU_API(GraphExec_t) executable_ = nullptr;
+};
+
 } // namespace test

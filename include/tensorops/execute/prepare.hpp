@@ -58,38 +58,36 @@ class prepared_call {
 
 public:
     prepared_call(const Executor& executor, const call& checked) : executor_(base::resolve(executor)), call_(checked) {
-        memory_ = make_ready(call_);
+        memory_ = make_ready(executor_, call_);
     }
 
     /// Runs on the buffers that it was prepared with. Arguments that decide shapes are read again.
     void operator()() const {
-        if constexpr (call::reads_elements) {
-            call now = call_;
-            detail::infer_or_throw(now);
-            run_other(now);
-        } else {
+        if constexpr (call::reads_elements)
+            run_again(executor_);
+        else
             launcher::run(executor_, call_, workspace_.data(), memory_);
-        }
     }
 
     /// Runs on other buffers and numbers, of the same shapes.
     template <class Out, class... Arguments>
+        requires(!detail::launches<std::remove_cvref_t<Out>>)
     void operator()(Out&& out, const Arguments&... arguments) const {
-        using check = detail::replacement_check<Program, base::lives_in, detail::output_types<Out>, Arguments...>;
-        if constexpr (check::failure.size != 0) {
-            decltype(detail::error_of<check>()){};
-        } else {
-            call now{};
-            now.set_inputs(arguments...);
-            detail::for_each_index<call::input_count>([&]<int I>() {
-                constexpr detail::argument a = traced::graph.arguments[I];
-                require_same("prepared call: argument ", I, a.type, a.rank, a.facts, now);
-            });
-            detail::infer_or_throw(now);
-            detail::for_each_index<call::output_count>(
-                [&]<int I>() { detail::set_output_or_throw<I>(now, detail::output_at<I>(out)); });
-            run_other(now);
-        }
+        run_on_buffers(executor_, out, arguments...);
+    }
+
+    /// Either of those with another executor of its kind, such as one for another stream. The workspace is the same,
+    /// so the runs must not overlap in time.
+    template <detail::launches Other, class... Buffers>
+    void operator()(const Other& other, Buffers&&... buffers) const {
+        static_assert(std::is_base_of_v<Other, Executor> && !detail::borrows<Other>,
+                      "tensorops: a prepared call takes an executor of its own kind, and keeps its own workspace");
+        Executor executor = executor_;
+        static_cast<Other&>(executor) = detail::backend<Other>::resolve(other);
+        if constexpr (sizeof...(Buffers) == 0)
+            run_again(executor);
+        else
+            run_on_buffers(executor, buffers...);
     }
 
     /// How many loop nests, or kernels, it runs.
@@ -106,11 +104,11 @@ public:
 private:
     /// After the first time, this allocates only if an argument has made a shape larger, or an input must newly be
     /// copied.
-    detail::call_memory make_ready(const call& c) const {
-        const detail::call_memory needed = launcher::check(executor_, c);
+    detail::call_memory make_ready(const Executor& executor, const call& c) const {
+        const detail::call_memory needed = launcher::check(executor, c);
         if (needed.total > bytes_) {
             if constexpr (detail::borrows<Executor>)
-                workspace_ = base::allocate(executor_, needed.total);
+                workspace_ = base::allocate(executor, needed.total);
             else
                 workspace_ = typename base::buffer(needed.total);
             bytes_ = needed.total;
@@ -118,14 +116,39 @@ private:
         return needed;
     }
 
-    void run_other(const call& now) const {
+    void run_again(const Executor& executor) const {
+        call now = call_;
+        if constexpr (call::reads_elements) detail::infer_or_throw(now);
+        run_other(executor, now);
+    }
+
+    template <class Out, class... Arguments>
+    void run_on_buffers(const Executor& executor, Out& out, const Arguments&... arguments) const {
+        using check = detail::replacement_check<Program, base::lives_in, detail::output_types<Out>, Arguments...>;
+        if constexpr (check::failure.size != 0) {
+            decltype(detail::error_of<check>()){};
+        } else {
+            call now{};
+            now.set_inputs(arguments...);
+            detail::for_each_index<call::input_count>([&]<int I>() {
+                constexpr detail::argument a = traced::graph.arguments[I];
+                require_same("prepared call: argument ", I, a.type, a.rank, a.facts, now);
+            });
+            detail::infer_or_throw(now);
+            detail::for_each_index<call::output_count>(
+                [&]<int I>() { detail::set_output_or_throw<I>(now, detail::output_at<I>(out)); });
+            run_other(executor, now);
+        }
+    }
+
+    void run_other(const Executor& executor, const call& now) const {
         detail::for_each_index<call::output_count>([&]<int I>() {
             constexpr int first = detail::result_facts(traced::graph, I);
             constexpr int rank = detail::result_rank(traced::graph, I);
             require_same("prepared call: result ", I, Program::outputs::at[I].type, rank, first, now);
         });
-        const detail::call_memory needed = make_ready(now);
-        launcher::run(executor_, now, workspace_.data(), needed);
+        const detail::call_memory needed = make_ready(executor, now);
+        launcher::run(executor, now, workspace_.data(), needed);
     }
 
     void require_same(const char* what, int number, dtype type, int rank, int first, const call& now) const {

@@ -35,13 +35,10 @@ struct backend<gpu> {
     static stream_buffer allocate(gpu executor, std::int64_t bytes) { return {bytes, executor.stream}; }
 
     template <class Stage>
-    static constexpr bool needs_scratch =
-        Stage::loops.reduced != 0 || op_needs_scratch<gpu, Stage>() || Stage::rules::size != 0;
+    static constexpr bool needs_scratch = Stage::loops.reduced != 0 || op_needs_scratch<gpu, Stage>();
 
     template <class Stage>
     static std::int64_t scratch_bytes([[maybe_unused]] gpu executor, const typename Stage::binding& b) {
-        // This is when a call gets its memory, so that running a prepared one allocates nothing.
-        if constexpr (Stage::rules::size != 0) executor.faults();
         if (is_empty<Stage>(b)) return 0;
         if constexpr (Stage::loops.reduced != 0)
             return device::reduction_launcher<Stage>::scratch_bytes(b);

@@ -9,13 +9,13 @@ namespace tensorops::inline TENSOROPS_ABI {
 struct gpu {
     gpu_stream stream = nullptr;
 
-    /// Waits for the stream, and throws the first fault that its kernels reported since the last time.
+    /// Waits for the stream, and throws the first fault that its kernels, or any graph's, reported since the last time.
     void synchronize() const {
         detail::wait_for_stream(stream);
-        detail::fault_records::throw_pending(stream, false);
+        detail::throw_pending_fault(stream, false);
     }
-    /// Where the scopes in a user's kernel on this stream report their faults. A stream's first call allocates.
-    fault_log faults() const { return {detail::fault_records::of(stream)}; }
+    /// Where the scopes in a user's kernel on this stream report their faults. For a graph, call it during the capture.
+    fault_log faults() const { return detail::fault_log_of(stream); }
 };
 
 } // namespace tensorops::inline TENSOROPS_ABI

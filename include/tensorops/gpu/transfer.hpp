@@ -43,15 +43,17 @@ auto to_device(const X& x, const gpu& executor = {}) {
 template <detail::tensor_like X>
 auto to_host(const X& x, const gpu& executor) {
     static_assert(X::lives_in != memory::host, "tensorops: to_host takes device data; use clone() to copy");
+    const detail::on_device own(detail::device_of_memory(x.data()));
     executor.synchronize();
     return detail::transferred<tensor>("to_host", x, TENSOROPS_GPU_API(MemcpyDeviceToHost), executor.stream);
 }
 
-/// The same after the work on all of the device's streams. It throws the fault of any.
+/// The same after the work on all the streams of the device that holds it. It throws the fault of any.
 template <detail::tensor_like X>
 auto to_host(const X& x) {
+    const detail::on_device own(detail::device_of_memory(x.data()));
     detail::wait_for_device();
-    detail::fault_records::throw_pending(nullptr, true);
+    detail::throw_pending_fault(nullptr, true);
     return to_host(x, gpu{});
 }
 

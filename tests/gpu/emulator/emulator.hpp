@@ -6,7 +6,9 @@
 
 namespace emulator {
 
-/// What the emulated device is like. It may be changed between calls.
+inline constexpr int device_count = 2;
+
+/// What the emulated devices are like. It may be changed between calls.
 struct device_settings {
     /// Runs blocks, waves and lanes from last to first. Starts true if TENSOROPS_EMULATOR_ORDER is `reversed`.
     bool reversed = false;
@@ -19,6 +21,10 @@ struct device_settings {
     std::size_t memory_bytes = std::size_t{2} << 30;
     /// Few, so that small tensors fill the device.
     int multiprocessors = 4;
+    /// Whether memory can be allocated in a stream's order.
+    bool has_memory_pools = true;
+    /// Called once, in the middle of the next wait for a stream.
+    void (*during_wait)() = nullptr;
 };
 device_settings& settings();
 
@@ -26,7 +32,9 @@ device_settings& settings();
 struct call_counts {
     std::int64_t launches = 0;
     std::int64_t allocations = 0;
-    /// Calls that wait for the device: the explicit ones, blocking copies and `hipFree`.
+    /// Allocations in a stream's order that the pool had no memory left for.
+    std::int64_t pool_growths = 0;
+    /// Calls that wait for the device: the explicit ones, and blocking copies.
     std::int64_t synchronizations = 0;
     /// Allocated and not yet released.
     std::size_t bytes_in_use = 0;

@@ -1,9 +1,9 @@
-// The one kernel, which checks a stage's indices and then runs a body, and how the host launches it.
+// The one kernel, whose first blocks check a stage's indices while the rest run a body, and how the host launches it.
 #pragma once
 
+#include <tensorops/gpu/kernels/check_indices.hpp>
 #include <tensorops/gpu/kernels/sweep.hpp>
 #include <tensorops/gpu/kernels/team.hpp>
-#include <tensorops/gpu/runtime/faults.hpp>
 
 #include <string>
 
@@ -76,8 +76,25 @@ struct kernel_argument {
     launched<Stage> context;
     Body body;
     fault_log faults;
-    std::int64_t first_block, blocks;
+    std::int64_t first_block; // those below 0 check indices
+    int checking_blocks;
 };
+
+template <class Stage>
+TENSOROPS_DEVICE_APART void check_in_blocks(const typename Stage::binding& b, fault_log faults, int block, int blocks) {
+    const std::int64_t threads = blockDim.x;
+    check_rules<Stage>(b, faults, block * threads + threadIdx.x, blocks * threads,
+                       std::make_integer_sequence<int, Stage::rules::size>{});
+}
+
+template <class Stage, int... Rule>
+int blocks_to_check([[maybe_unused]] const typename Stage::binding& b, int threads,
+                    std::integer_sequence<int, Rule...> /*rules*/) {
+    constexpr std::int64_t per_thread = 4;
+    std::int64_t indices = 0;
+    ((indices = larger(indices, index_check<Stage, Rule>(b).size())), ...);
+    return static_cast<int>(smaller(divide_up(indices, per_thread * threads), filling_threads / threads));
+}
 
 /// A body is trivially copyable, and has `most_threads` and a device function `run(context, block)`.
 template <class Stage, class Body>
@@ -85,9 +102,9 @@ __global__ void __launch_bounds__(Body::most_threads)
     kernel(TENSOROPS_KERNEL_ARGUMENT kernel_argument<Stage, Body> argument) {
     const std::int64_t block = argument.first_block + blockIdx.x;
     if constexpr (Stage::rules::size != 0) {
-        const std::int64_t threads = blockDim.x;
-        check_rules<Stage>(argument.context.b, argument.faults, block * threads + threadIdx.x,
-                           argument.blocks * threads, std::make_integer_sequence<int, Stage::rules::size>{});
+        if (block < 0)
+            return check_in_blocks<Stage>(argument.context.b, argument.faults, static_cast<int>(~block),
+                                          argument.checking_blocks);
     }
     argument.body.run(argument.context, block);
 }
@@ -121,6 +138,7 @@ struct dispatch {
     fault_log faults;
     void* scratch = nullptr;
     std::string* description = nullptr;
+    mutable bool checks = true; // only the first of its kernels does
 
     /// `width` is the number of elements that a thread moves at once.
     template <class Body>
@@ -131,13 +149,20 @@ struct dispatch {
         if (description != nullptr) return describe_launch(*description, name, width, blocks, threads);
         // A grid has fewer than 2^32 threads on AMD, and fewer than 2^31 blocks on NVIDIA.
         const std::int64_t most = UINT32_MAX / static_cast<unsigned>(larger(threads, 2));
-        for (kernel_argument<Stage, Body> argument{
-                 .context = launched<Stage>(b), .body = body, .faults = faults, .first_block = 0, .blocks = blocks};
-             argument.first_block < blocks; argument.first_block += most) {
-            start_kernel(kernel_taking(&argument), static_cast<unsigned>(smaller(most, blocks - argument.first_block)),
-                         static_cast<unsigned>(threads), stream, argument);
-            check_status(TENSOROPS_GPU_API(GetLastError)(), "launching a kernel");
-        }
+        const int checking =
+            std::exchange(checks, false)
+                ? blocks_to_check<Stage>(b, threads, std::make_integer_sequence<int, Stage::rules::size>{})
+                : 0;
+        for (kernel_argument<Stage, Body> argument{.context = launched<Stage>(b),
+                                                   .body = body,
+                                                   .faults = faults,
+                                                   .first_block = -checking,
+                                                   .checking_blocks = checking};
+             argument.first_block < blocks; argument.first_block += most)
+            check_status(start_kernel(kernel_taking(&argument),
+                                      static_cast<unsigned>(smaller(most, blocks - argument.first_block)),
+                                      static_cast<unsigned>(threads), stream, argument),
+                         "launching a kernel");
     }
 };
 

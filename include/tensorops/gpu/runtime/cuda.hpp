@@ -15,9 +15,26 @@
 
 #define TENSOROPS_GPU_API(name) cuda##name
 #define TENSOROPS_KERNEL_ARGUMENT const __grid_constant__
+#define TENSOROPS_DEVICE_APART __device__ __noinline__
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
+
 inline constexpr auto status_out_of_memory = cudaErrorMemoryAllocation;
+inline constexpr auto attribute_has_pools = cudaDevAttrMemoryPoolsSupported;
+using pointer_attributes = cudaPointerAttributes;
+
+inline cudaError_t find_identity(cudaStream_t stream, unsigned long long& identity) {
+    return cudaStreamGetId(stream, &identity);
+}
+
+inline cudaError_t find_device([[maybe_unused]] cudaStream_t stream, int& device) {
+#if CUDART_VERSION >= 12080
+    return cudaStreamGetDevice(stream, &device);
+#else
+    return cudaGetDevice(&device);
+#endif
+}
+
 } // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
@@ -37,6 +54,8 @@ __device__ TENSOROPS_INLINE void unpack(uint2 x, std::uint32_t* to) {
     to[0] = x.x;
     to[1] = x.y;
 }
+
+__device__ TENSOROPS_INLINE void trap() { __trap(); }
 
 template <class Integer>
 __device__ TENSOROPS_INLINE Integer pinned(Integer x) {
@@ -63,9 +82,10 @@ __device__ TENSOROPS_INLINE void store_words(uint4* to, const std::uint32_t* x) 
 }
 
 template <class Argument>
-void start_kernel(void (*kernel)(Argument), unsigned blocks, unsigned threads, cudaStream_t stream,
-                  const Argument& argument) {
-    kernel<<<blocks, threads, 0, stream>>>(argument);
+cudaError_t start_kernel(void (*kernel)(Argument), unsigned blocks, unsigned threads, cudaStream_t stream,
+                         Argument& argument) {
+    void* arguments[] = {&argument};
+    return cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, 0, stream);
 }
 
 template <int Lanes>

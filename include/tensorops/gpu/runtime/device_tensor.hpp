@@ -7,7 +7,7 @@
 namespace tensorops {
 
 /// Row-major elements in the current device's memory, constructed as zeros. Move-only: copy with `clone()`. Destroying
-/// one waits for the device. Kernels take its `view()`.
+/// one waits for that device. Kernels take its `view()`.
 template <class T, dim... E>
 class device_tensor : public detail::owner<device_tensor<T, E...>, detail::device_buffer, T, E...> {
     using base = detail::owner<device_tensor, detail::device_buffer, T, E...>;

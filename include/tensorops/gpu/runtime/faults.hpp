@@ -1,31 +1,48 @@
-// How a kernel reports a fault: it fills in its stream's record, which the host reads when it next waits.
+// How a kernel reports a fault: it claims a record for its stream, which the host reads when it next waits.
+//
+// The records are a variable of the device's. So the host keeps no state for a stream, takes no lock and allocates
+// nothing, and a device reset just clears them.
 #pragma once
 
 #include <tensorops/execute/index_check.hpp>
-#include <tensorops/gpu/runtime/buffer.hpp>
+#include <tensorops/gpu/runtime/devices.hpp>
 
-#include <map>
-#include <mutex>
+#include <atomic>
 
 namespace tensorops {
 
 namespace detail {
 
-enum class fault : std::uint8_t { none, index, shapes, output_shape, broadcast, overlap, block_size };
+enum class fault : std::uint8_t { none, index, shapes, output_shape, broadcast, overlap, block_size, wave_size };
 
-/// In device memory. Only the thread that sets `is` writes the rest.
+/// Only the thread that sets `owner` writes the rest, and `is` last.
 struct fault_record {
+    /// For a captured graph, which may be launched on any stream, and for a stream that finds every record taken.
+    static constexpr unsigned long long any_stream = ~0ULL;
     static constexpr int name_capacity = 60;
+
+    unsigned long long owner = 0;
     unsigned is = 0;
     char op[name_capacity]{};
     index_fault index;
+};
+
+/// The first record is that of `any_stream`.
+struct fault_table {
+    static constexpr int size = 32;
+    fault_record records[size];
+};
+
+struct fault_address {
+    fault_table* table = nullptr;
+    unsigned long long owner = 0;
 };
 
 } // namespace detail
 
 /// Where a scope in a user's kernel reports faults. `gpu::faults()` gives one, to be passed to the kernel by value.
 struct fault_log {
-    detail::fault_record* detail = nullptr;
+    detail::fault_address detail;
 };
 
 namespace detail {
@@ -40,115 +57,97 @@ namespace detail {
         refuse<unimplemented>(who, "an extent of 1 is broadcast at run time, which takes this function several stages");
     case fault::overlap:
         refuse<unimplemented>(who, "an output overlaps an argument that is still read; use another buffer");
+    case fault::wave_size: refuse(who, "a fragment's layout is for another wave size than this device has");
     case fault::block_size: refuse(who, "the block's number of threads does not suit the scope");
     default: throw_for_index(record.op, record.index);
     }
 }
 
-/// The records of all streams. One is made when a stream first needs it, and kept, since graphs may point to it.
-class fault_records {
-public:
-    TENSOROPS_PER_BUILD static fault_record* of(gpu_stream stream) {
-        const key where{current_device(), stream};
-        const std::scoped_lock lock(all().guard_);
-        device_buffer& found = all().records_[where];
-        if (found.data() == nullptr) {
-            device_buffer made(sizeof(fault_record));
-            made.zero(sizeof(fault_record), stream);
-            found = std::move(made);
-        }
-        return static_cast<fault_record*>(found.data());
-    }
-
-    /// Throws and clears the fault of `stream`, or with `any_stream` that of any stream of the device. The caller has
-    /// waited for the work in question.
-    TENSOROPS_PER_BUILD static void throw_pending(gpu_stream stream, bool any_stream) {
-        const int device = current_device();
-        const std::scoped_lock lock(all().guard_);
-        for (auto& [where, buffer] : all().records_) {
-            if (where.first != device || (!any_stream && where.second != stream) || buffer.data() == nullptr) continue;
-            fault_record record;
-            copy_and_wait(&record, buffer.data(), sizeof record, TENSOROPS_GPU_API(MemcpyDeviceToHost), stream);
-            if (record.is == 0) continue;
-            buffer.zero(sizeof record, stream);
-            throw_for_fault(record);
-        }
-    }
-
-private:
-    using key = std::pair<int, gpu_stream>;
-
-    TENSOROPS_PER_BUILD static int current_device() {
-        int device = 0;
-        check_status(TENSOROPS_GPU_API(GetDevice)(&device), "finding the current device");
-        return device;
-    }
-    /// Never destroyed: the runtime may be gone by then.
-    static fault_records& all() {
-        static auto* const only = new fault_records;
-        return *only;
-    }
-
-    std::mutex guard_;
-    std::map<key, device_buffer> records_;
-};
+/// Each file has its own. The program uses the first that is asked for, and until then has no faults to look for.
+static __device__ fault_table faults_of_file;
+inline std::atomic<const fault_table*> faults_in_use = nullptr;
 
 } // namespace detail
 } // namespace tensorops
 
+namespace tensorops::detail::inline TENSOROPS_ABI {
+
+/// On the current device.
+inline fault_table* address_of(const fault_table& symbol) {
+    const despite_capture allowed;
+    void* address = nullptr;
+    check_status(TENSOROPS_GPU_API(GetSymbolAddress)(&address, symbol), "finding the fault records");
+    return static_cast<fault_table*>(address);
+}
+
+inline unsigned long long owner_for(gpu_stream stream) {
+    if (is_capturing(stream)) return fault_record::any_stream;
+    unsigned long long identity = 0;
+    check_status(find_identity(stream, identity), "identifying a stream");
+    return identity + 1;
+}
+
+inline fault_log fault_log_of(gpu_stream stream) {
+    const fault_table* none = nullptr;
+    faults_in_use.compare_exchange_strong(none, &faults_of_file);
+    return {{.table = address_of(*faults_in_use), .owner = owner_for(stream)}};
+}
+
+/// Throws and clears a fault of `stream` or, with `of_all`, one of any stream of its device. The caller has waited for
+/// the work in question.
+inline void throw_pending_fault(gpu_stream stream, bool of_all) {
+    if (faults_in_use == nullptr) return;
+    const on_device own(device_of_stream(stream));
+    fault_table* on_the_device = address_of(*faults_in_use);
+    const unsigned long long owner = owner_for(stream);
+    constexpr auto to_the_host = TENSOROPS_GPU_API(MemcpyDeviceToHost);
+    fault_table seen;
+    copy_and_wait(&seen, on_the_device, sizeof seen, to_the_host, stream);
+    for (int i = 0; i < fault_table::size; ++i) {
+        fault_record& record = seen.records[i];
+        if (record.is == 0 || !(of_all || record.owner == owner || record.owner == fault_record::any_stream)) continue;
+        // Another stream's kernel may have been writing it during the first copy.
+        fault_record& original = on_the_device->records[i];
+        copy_and_wait(&record, &original, sizeof record, to_the_host, stream);
+        if (record.is == 0) continue;
+        const fault_record clean;
+        constexpr auto back = TENSOROPS_GPU_API(MemcpyHostToDevice);
+        copy_and_wait(&original.is, &clean.is, sizeof clean.is, back, stream);
+        copy_and_wait(&original.owner, &clean.owner, sizeof clean.owner, back, stream);
+        throw_for_fault(record);
+    }
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI
+
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
-/// Says whether this thread's fault is the first. With nowhere to report it, the kernel traps.
-TENSOROPS_DEVICE bool report(fault_log log, fault is) {
-    if (log.detail == nullptr) refuse("call in a kernel", "there is a fault, and the scope has no fault_log");
-    return atomicCAS(&log.detail->is, 0U, static_cast<unsigned>(is)) == 0;
-}
-
-template <std::int64_t... Letters>
-TENSOROPS_DEVICE void write_name(char* to, table<std::int64_t, Letters...> /*letters*/) {
-    ((*to++ = static_cast<char>(Letters)), ...);
-}
-
-/// The thread that reports a bad index looks this far for an earlier one, so that the message is the host's.
-inline constexpr std::int64_t searched_positions = 1 << 16;
-
-template <class Stage, int Rule>
-TENSOROPS_DEVICE bool describe_first_bad(const typename Stage::binding& b, fault_record& record, std::int64_t first,
-                                         std::int64_t last) {
-    constexpr rule_data rule = Stage::rules::at[Rule];
-    const index_check<Stage, Rule> check(b);
-    for (last = smaller(last, check.size()); first < last; ++first) {
-        const index_fault found = check.at(first);
-        if (!check.is_bad(found)) continue;
-        record.index = found;
-        constexpr int letters = smaller(rule.letters, fault_record::name_capacity - 1);
-        write_name(record.op, part_of<std::int64_t, typename Stage::words, rule.first_letter, letters>{});
-        return true;
+/// The record to fill in, or null if this is not the stream's first fault. With nowhere to report it, the kernel traps.
+TENSOROPS_DEVICE fault_record* claim_record(fault_log log) {
+    if (log.detail.table == nullptr) trap();
+    fault_record* records = log.detail.table->records;
+    const unsigned long long owner = log.detail.owner;
+    const int end = owner == fault_record::any_stream ? 1 : fault_table::size;
+    TENSOROPS_KEEP_LOOP
+    for (int i = 1; i < end; ++i)
+        if (static_cast<volatile unsigned long long&>(records[i].owner) == owner) return nullptr;
+    TENSOROPS_KEEP_LOOP
+    for (int i = 1; i <= end; ++i) {
+        fault_record* record = records + (i == end ? 0 : i);
+        const unsigned long long before = atomicCAS(&record->owner, 0ULL, i == end ? fault_record::any_stream : owner);
+        if (before == 0) return record;
+        if (before == owner) break;
     }
-    return false;
+    return nullptr;
 }
 
-template <class Stage, int Rule>
-TENSOROPS_DEVICE std::int64_t find_bad(const typename Stage::binding& b, std::int64_t first, std::int64_t step) {
-    const index_check<Stage, Rule> check(b);
-    for (const std::int64_t size = check.size(); first < size; first += step)
-        if (check.is_bad(check.at(first))) return first;
-    return -1;
+TENSOROPS_DEVICE void publish(fault_record& record, fault is) {
+    __threadfence();
+    record.is = static_cast<unsigned>(is);
 }
 
-/// Checks every `step`-th index of each of a stage's rules, from number `first`.
-template <class Stage, int... Rule>
-TENSOROPS_DEVICE void check_rules(const typename Stage::binding& b, fault_log log, std::int64_t first,
-                                  std::int64_t step, std::integer_sequence<int, Rule...> /*rules*/) {
-    std::int64_t bad = -1;
-    ((bad = bad < 0 ? find_bad<Stage, Rule>(b, first, step) : bad), ...);
-    if (bad < 0 || !report(log, fault::index)) return;
-    // The first round looks at the start of every rule, and the second at the position that this thread found.
-    for (std::int64_t from = 0, to = searched_positions;
-         !(describe_first_bad<Stage, Rule>(b, *log.detail, from, to) || ...) && from != bad;) {
-        from = bad;
-        to = bad + 1;
-    }
+TENSOROPS_DEVICE void report(fault_log log, fault is) {
+    if (fault_record* record = claim_record(log)) publish(*record, is);
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device

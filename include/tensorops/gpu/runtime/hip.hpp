@@ -8,22 +8,54 @@
 #include <rocprim/block/block_scan.hpp>
 #include <rocprim/warp/warp_reduce.hpp>
 
+#include <atomic>
 #include <cstdint>
 
 /// A name in the runtime's API: `TENSOROPS_GPU_API(Malloc)` is `hipMalloc`.
 #define TENSOROPS_GPU_API(name) hip##name
 #define TENSOROPS_KERNEL_ARGUMENT const
+/// For code that a kernel seldom runs. It is a call on NVIDIA; here a call would give every thread a stack.
+#define TENSOROPS_DEVICE_APART __device__ TENSOROPS_INLINE
+
+namespace tensorops::detail {
+
+/// Tells apart the streams that exist at one time. Each thread has its own behind the handle `hipStreamPerThread`.
+inline unsigned long long identity_of_handle(hipStream_t stream) {
+    static std::atomic<unsigned long long> threads = 0;
+    thread_local const unsigned long long own = 2 * threads++ + 1; // no handle is odd
+    return stream == hipStreamPerThread ? own : reinterpret_cast<std::uintptr_t>(stream);
+}
+
+} // namespace tensorops::detail
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
+
 inline constexpr auto status_out_of_memory = hipErrorOutOfMemory;
+inline constexpr auto attribute_has_pools = hipDeviceAttributeMemoryPoolsSupported;
+using pointer_attributes = hipPointerAttribute_t;
+
+/// A number that no other stream has or, from ROCm 7.1 on, ever had. The stream must not be capturing.
+template <class Stream>
+hipError_t find_identity(Stream stream, unsigned long long& identity) {
+    if constexpr (requires { hipStreamGetId(stream, &identity); }) {
+        return hipStreamGetId(stream, &identity);
+    } else {
+        identity = identity_of_handle(stream);
+        return hipSuccess;
+    }
+}
+
+inline hipError_t find_device(hipStream_t stream, int& device) {
+    device = hipGetStreamDeviceId(stream);
+    return device < 0 ? hipErrorInvalidHandle : hipSuccess;
+}
+
 } // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
 /// Right only in device code: the host pass serves every target at once.
-#if defined(__AMDGCN_WAVEFRONT_SIZE)
-inline constexpr int wave_size = __AMDGCN_WAVEFRONT_SIZE;
-#elif defined(__GFX8__) || defined(__GFX9__)
+#if defined(__GFX8__) || defined(__GFX9__)
 inline constexpr int wave_size = 64;
 #else
 inline constexpr int wave_size = 32;
@@ -44,6 +76,9 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(two_words x, std::uint32_t* t
     to[1] = x[1];
 }
 
+/// ROCm then aborts the process. On CUDA every later call fails, until the process ends.
+__device__ TENSOROPS_INLINE void trap() { __builtin_trap(); }
+
 /// `x`, worked out just here: the compiler neither repeats that work further on, nor reuses what it got from `x`
 /// before.
 template <class Integer>
@@ -60,10 +95,19 @@ __device__ TENSOROPS_INLINE void store_words(four_words* to, const std::uint32_t
     *to = four_words{x[0], x[1], x[2], x[3]};
 }
 
+/// A kernel, as the runtime takes it.
 template <class Argument>
-void start_kernel(void (*kernel)(Argument), unsigned blocks, unsigned threads, hipStream_t stream,
-                  const Argument& argument) {
-    hipLaunchKernelGGL(kernel, dim3(blocks), dim3(threads), 0, stream, argument);
+struct kernel_address {
+    void (*function)(Argument);
+    operator const void*() const { return reinterpret_cast<const void*>(function); }
+};
+
+/// Returns the launch's own status, where `<<<...>>>` would leave it among the errors of the user's earlier calls.
+template <class Argument>
+hipError_t start_kernel(void (*kernel)(Argument), unsigned blocks, unsigned threads, hipStream_t stream,
+                        Argument& argument) {
+    void* arguments[] = {&argument};
+    return hipLaunchKernel(kernel_address<Argument>{kernel}, dim3(blocks), dim3(threads), arguments, 0, stream);
 }
 
 /// `Lanes` neighbouring lanes of a wave, which call each function together.

@@ -40,7 +40,7 @@ namespace detail::inline TENSOROPS_ABI {
 using gpu_status = TENSOROPS_GPU_API(Error_t);
 
 [[noreturn]] TENSOROPS_COLD inline void throw_for_status(gpu_status status, const char* doing, std::int64_t bytes) {
-    // The runtime remembers the failure, and the next launch would report it again.
+    // The runtime remembers the failure, and the user's next check of a launch would find it.
     static_cast<void>(TENSOROPS_GPU_API(GetLastError)());
     message out;
     out << "gpu: ";

@@ -17,11 +17,13 @@
 // One block runs at a time, so it can have the only copy.
 #define __shared__ static __attribute__((section(".emulated_shared")))
 
-// rocPRIM chooses its cross-lane instructions by these.
+// rocPRIM chooses its cross-lane instructions by these, and tensorops its wave size.
 #define __AMDGCN_WAVEFRONT_SIZE TENSOROPS_EMULATED_WAVE
 #if TENSOROPS_EMULATED_WAVE == 32
 #define __gfx1030__ 1
-#elif TENSOROPS_EMULATED_WAVE != 64
+#elif TENSOROPS_EMULATED_WAVE == 64
+#define __GFX9__ 1
+#else
 #error "define TENSOROPS_EMULATED_WAVE as 32 or 64"
 #endif
 
@@ -64,12 +66,21 @@ T replace(T* address, T with) {
 } // namespace emulator::detail
 
 template <class... Parameters>
-void hipLaunchKernelGGL(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t dynamic_shared_bytes,
-                        hipStream_t stream, std::type_identity_t<Parameters>... arguments) {
+hipError_t hipLaunchKernelGGL(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t dynamic_shared_bytes,
+                              hipStream_t stream, std::type_identity_t<Parameters>... arguments) {
     static_assert((std::is_trivially_copyable_v<Parameters> && ...), "a kernel's arguments are copied as bytes");
     static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a kernel takes at most 4 KiB of arguments");
     if (dynamic_shared_bytes != 0) emulator::detail::fail("dynamic shared memory is not emulated");
-    emulator::detail::launch(new emulator::detail::kernel_with([=] { kernel(arguments...); }), grid, block, stream);
+    return emulator::detail::launch(new emulator::detail::kernel_with([=] { kernel(arguments...); }), grid, block,
+                                    stream);
+}
+
+/// HIP takes an address alone, and finds the kernel's parameters in its code object.
+template <template <class> class Address, class Parameter>
+hipError_t hipLaunchKernel(Address<Parameter> kernel, dim3 grid, dim3 block, void** arguments,
+                           std::size_t dynamic_shared_bytes, hipStream_t stream) {
+    return hipLaunchKernelGGL(kernel.function, grid, block, dynamic_shared_bytes, stream,
+                              *static_cast<const Parameter*>(arguments[0]));
 }
 
 namespace emulator {

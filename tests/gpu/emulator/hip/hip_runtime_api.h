@@ -1,4 +1,5 @@
-// Stands in for the part of HIP's runtime that tensorops and its tests call. runtime.cpp says how it behaves.
+// Stands in for the part of HIP's runtime that tensorops and its tests call. streams.cpp and memory.cpp say how
+// it behaves.
 #pragma once
 
 #include "../emulator.hpp"
@@ -14,6 +15,7 @@ enum hipError_t {
     hipErrorInsufficientDriver = 35,
     hipErrorNoDevice = 100,
     hipErrorInvalidDevice = 101,
+    hipErrorInvalidHandle = 400,
     hipErrorNotSupported = 801,
     hipErrorStreamCaptureUnsupported = 900,
 };
@@ -29,6 +31,7 @@ enum hipDeviceAttribute_t {
     hipDeviceAttributeMaxThreadsPerMultiProcessor,
     hipDeviceAttributeMemoryPoolsSupported,
 };
+enum hipMemPoolAttr { hipMemPoolAttrReleaseThreshold };
 enum hipStreamCaptureMode { hipStreamCaptureModeGlobal, hipStreamCaptureModeThreadLocal, hipStreamCaptureModeRelaxed };
 enum hipStreamCaptureStatus { hipStreamCaptureStatusNone, hipStreamCaptureStatusActive };
 
@@ -43,10 +46,16 @@ struct hipDeviceProp_t {
     int multiProcessorCount;
 };
 
+struct hipPointerAttribute_t {
+    int device;
+};
+
+using hipMemPool_t = struct emulated_pool*;
 using hipStream_t = struct emulated_stream*;
 using hipEvent_t = struct emulated_event*;
 using hipGraph_t = struct emulated_graph*;
 using hipGraphExec_t = hipGraph_t;
+#define hipStreamPerThread (reinterpret_cast<hipStream_t>(2))
 // NOLINTEND(readability-identifier-naming)
 
 const char* hipGetErrorString(hipError_t error);
@@ -54,6 +63,8 @@ hipError_t hipGetLastError();
 
 hipError_t hipGetDeviceCount(int* count);
 hipError_t hipGetDevice(int* device);
+hipError_t hipSetDevice(int device);
+hipError_t hipDeviceReset();
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 hipError_t hipDeviceSynchronize();
@@ -62,6 +73,10 @@ hipError_t hipMalloc(void** pointer, std::size_t bytes);
 hipError_t hipMallocAsync(void** pointer, std::size_t bytes, hipStream_t stream);
 hipError_t hipFree(void* pointer);
 hipError_t hipFreeAsync(void* pointer, hipStream_t stream);
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer);
+hipError_t hipDeviceGetMemPool(hipMemPool_t* pool, int device);
+hipError_t hipMemPoolGetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void* value);
+hipError_t hipMemPoolSetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void* value);
 hipError_t hipHostMalloc(void** pointer, std::size_t bytes, unsigned flags = hipHostMallocDefault);
 hipError_t hipHostGetDevicePointer(void** on_device, void* on_host, unsigned flags);
 hipError_t hipHostFree(void* pointer);
@@ -75,6 +90,8 @@ hipError_t hipStreamCreate(hipStream_t* stream);
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags);
 hipError_t hipStreamDestroy(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
+hipError_t hipStreamGetId(hipStream_t stream, unsigned long long* id);
+int hipGetStreamDeviceId(hipStream_t stream);
 
 hipError_t hipEventCreate(hipEvent_t* event);
 hipError_t hipEventDestroy(hipEvent_t event);
@@ -82,6 +99,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream);
 hipError_t hipEventSynchronize(hipEvent_t event);
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop);
 
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode);
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode);
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status);
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph);
@@ -94,7 +112,14 @@ hipError_t hipGraphExecDestroy(hipGraphExec_t executable);
 
 namespace emulator::detail {
 
-/// Takes ownership of the kernel and queues it. A failure is left for `hipGetLastError`.
-void launch(const bound_kernel* kernel, dim3 grid, dim3 block, hipStream_t stream);
+/// Takes ownership of the kernel and queues it.
+hipError_t launch(const bound_kernel* kernel, dim3 grid, dim3 block, hipStream_t stream);
+/// The current device's copy of a `__device__` variable.
+hipError_t find_symbol(void** address, const void* symbol, std::size_t bytes);
 
 } // namespace emulator::detail
+
+template <class T>
+hipError_t hipGetSymbolAddress(void** address, const T& symbol) {
+    return emulator::detail::find_symbol(address, &symbol, sizeof symbol);
+}
