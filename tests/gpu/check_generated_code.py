@@ -93,14 +93,19 @@ def check_every_op(code_of: dict[str, str], dialect: Dialect) -> bool:
     return bool(ops) and not missing
 
 
-def main(path: Path) -> int:
+def kernels_in(path: Path) -> dict[str, str]:
+    """Each kernel's code, by its mangled name."""
     if path.suffix == ".cubin":
         dialect, text = NVIDIA, subprocess.check_output(["nvdisasm", "--print-code", "--no-dataflow", path], text=True)
     else:
         dialect, text = AMD, path.read_text()
     _, *parts = re.split(dialect.start, text, flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def main(path: Path) -> int:
     check = check_every_op if path.name.startswith("every_op") else check_headlines
-    return 0 if check(dict(zip(parts[::2], parts[1::2], strict=True)), dialect) else 1
+    return 0 if check(kernels_in(path), NVIDIA if path.suffix == ".cubin" else AMD) else 1
 
 
 if __name__ == "__main__":

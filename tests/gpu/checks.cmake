@@ -28,8 +28,8 @@ else()
     endforeach()
 endif()
 
-# Compiles `name`.cpp to machine code for each architecture, and adds the tests that read it.
-function(tensorops_check_generated_code name level)
+# Compiles `name`.cpp to machine code for each architecture, and adds the tests in which `script` reads it.
+function(tensorops_check_generated_code name level script)
     set(source tests/gpu/${name}.cpp)
     if(NOT source MATCHES "${TENSOROPS_TEST_FILTER}")
         return()
@@ -49,16 +49,17 @@ function(tensorops_check_generated_code name level)
         string(MAKE_C_IDENTIFIER ${output} target)
         add_custom_target(${target} ALL DEPENDS ${output})
         add_test(NAME ${source}:${architecture}
-                 COMMAND Python3::Interpreter ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_generated_code.py ${output})
+                 COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${script} ${output})
     endforeach()
 endfunction()
 
 if(TENSOROPS_CHECK_GENERATED_CODE)
     find_package(Python3 3.10 REQUIRED)
-    tensorops_check_generated_code(generated_code -O3)
-    tensorops_check_generated_code(every_op -O1)
+    tensorops_check_generated_code(generated_code -O3 check_generated_code.py)
+    tensorops_check_generated_code(counted_code -O3 count_instructions.py)
+    tensorops_check_generated_code(every_op -O1 check_generated_code.py)
 elseif(TENSOROPS_GPU STREQUAL "emulator")
     # For clang-tidy.
-    add_library(tests_gpu_every_op OBJECT EXCLUDE_FROM_ALL gpu/every_op.cpp)
+    add_library(tests_gpu_every_op OBJECT EXCLUDE_FROM_ALL gpu/every_op.cpp gpu/counted_code.cpp)
     target_link_libraries(tests_gpu_every_op PRIVATE tensorops_development)
 endif()

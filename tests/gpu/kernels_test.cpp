@@ -1,58 +1,13 @@
 // Each of the launched kernels and their variants, against the reference, with a check that the call took that path.
-#include <reference/reference.hpp>
-#include <support/tensors.hpp>
-#include <tensorops/gpu.hpp>
-
-#include <sstream>
+#include <gpu/launches.hpp>
 
 namespace {
 
 using reference::difference;
 using reference::from;
-
-/// A seeded matrix on both sides. `skew` elements come before it, and `gap` after each row.
-template <class T>
-struct mirrored {
-    test::vector<T> host;
-    to::device_tensor<T, dyn> device;
-    std::int64_t rows, columns, skew, gap;
-
-    mirrored(std::int64_t height, std::int64_t width, std::int64_t before = 0, std::int64_t between = 0)
-        : host(test::random<test::vector<T>>({before + height * (width + between)}, height + 7 * width + before)),
-          device(to::to_device(host)), rows(height), columns(width), skew(before), gap(between) {}
-
-    to::view<T, dyn, dyn> dense() { return {device.data() + skew, {rows, columns}}; }
-    to::strided_view<T, dyn, dyn> strided(bool transposed = false) { return over(device.data(), transposed); }
-    reference::array before(bool transposed = false) { return from(over(host.data(), transposed)); }
-    reference::array after(bool transposed = false) {
-        auto now = to::to_host(device);
-        return from(over(now.data(), transposed));
-    }
-
-private:
-    to::strided_view<T, dyn, dyn> over(T* data, bool transposed) const {
-        if (transposed) return {data + skew, {columns, rows}, {1, columns + gap}};
-        return {data + skew, {rows, columns}, {columns + gap, 1}};
-    }
-};
-
-/// Runs a function, and returns its printed plan, which names the kernels.
-template <class F, class Out, class... Arguments>
-std::string run_and_print(F f, Out&& out, const Arguments&... arguments) {
-    const auto call = to::prepare(to::gpu{}, f, out, arguments...);
-    call();
-    to::gpu{}.synchronize();
-    std::ostringstream text;
-    text << call;
-    return text.str();
-}
-
-/// How many of a plan's kernels have this in their description.
-int launches(const std::string& plan, const std::string& path) {
-    int count = 0;
-    for (std::size_t at = plan.find(path); at != std::string::npos; at = plan.find(path, at + 1)) ++count;
-    return count;
-}
+using test::launches;
+using test::mirrored;
+using test::run_and_print;
 
 struct row_case {
     std::int64_t rows, length, skew;
@@ -104,24 +59,25 @@ __global__ void divide_each(to::view<Index, dyn> numbers, to::detail::device::di
 
 TEST_CASE("rows of any length are normalised in place, in registers where they fit") {
     const char* held = "row reduction in registers, packs of 4";
-    const char* single = "row reduction in registers, packs of 1";
+    const char* skewed = "row reduction in registers, skewed packs";
     for (const std::int64_t length : {4, 8, 12, 32, 36, 64, 128, 260, 1000, 1024, 4100, 32768})
         check_softmax<float>({length > 2000 ? 2 : 37, length, 0, held});
-    for (const std::int64_t length : {1, 2, 3, 31, 33, 63, 65, 127, 255, 1023, 16383})
-        check_softmax<float>({length > 1000 ? 2 : 11, length, 0, single});
-    check_softmax<float>({3, 256, 1, single});
+    for (const std::int64_t length : {1, 2, 3, 31, 33, 63, 65, 127, 255, 1023, 16381})
+        check_softmax<float>({length > 1000 ? 2 : 11, length, 0, skewed});
+    check_softmax<float>({3, 256, 1, skewed});
     check_softmax<float>({2, 32772, 0, "row reduction, packs of 4"});
     check_softmax<float>({1, 100000, 0, "row reduction, packs of 4"});
-    check_softmax<float>({1, 16385, 0, "row reduction, packs of 1"});
-    check_softmax<float>({1, 99999, 0, "row reduction, packs of 1", 3});
+    check_softmax<float>({1, 16385, 0, "row reduction, skewed packs of 4"});
+    check_softmax<to::bfloat16>({3, 50257, 0, "row reduction, skewed packs of 8"});
+    check_softmax<float>({1, 139999, 0, "row reduction, skewed packs of 4", 2});
     for (const std::int64_t length : {8, 520, 32768})
         check_softmax<to::half>({2, length, 0, "row reduction in registers, packs of 8"});
-    check_softmax<to::half>({2, 1001, 0, single});
+    check_softmax<to::half>({2, 1001, 0, skewed});
 }
 
 TEST_CASE("a value per row may be replaced while its row still reads it") {
     for (const row_case c : {row_case{9, 24, 0, "in registers"}, row_case{2, 2048, 0, "in registers"},
-                             row_case{1, 40001, 0, "row reduction, packs of 1", 3}}) {
+                             row_case{1, 140001, 0, "row reduction, skewed packs of 4", 3}}) {
         CAPTURE(c.length);
         mirrored<float> x(c.rows, c.length);
         mirrored<float> means(c.rows, 1);
@@ -135,8 +91,8 @@ TEST_CASE("a value per row may be replaced while its row still reads it") {
 }
 
 TEST_CASE("a few long rows are shared between blocks, in two kernels") {
-    for (const row_case c : {row_case{300, 20, 0, "packs of 4"}, row_case{7, 777, 0, "packs of 1"},
-                             row_case{2, 100000, 0, "packs of 4", 2}, row_case{3, 10001, 0, "packs of 1", 2}}) {
+    for (const row_case c : {row_case{300, 20, 0, "packs of 4"}, row_case{7, 777, 0, "skewed packs of 4"},
+                             row_case{2, 100000, 0, "packs of 4", 2}, row_case{3, 40001, 2, "skewed packs of 4", 2}}) {
         CAPTURE(c.length);
         mirrored<float> x(c.rows, c.length);
         to::device_tensor<float, dyn, 1> sums({c.rows, 1});
@@ -169,12 +125,12 @@ TEST_CASE("pointwise work takes whole packs wherever this call's buffers allow")
         std::int64_t rows, columns, skew, gap, other_rows, other_columns;
         const char* path;
     };
-    for (const layout c :
-         {layout{33, 31, 0, 0, 33, 31, "pointwise, packs of 4"}, // one loop, with a tail
-          layout{300, 7, 0, 1, 1, 7, "pointwise, packs of 4"},   // a tail on each row
-          layout{50, 48, 0, 0, 50, 1, "pointwise, packs of 4"},  // broadcast at run time
-          layout{50, 48, 0, 0, 1, 1, "pointwise, packs of 4"}, layout{9, 33, 0, 0, 1, 33, "pointwise, packs of 1"},
-          layout{1, 4099, 1, 0, 1, 4099, "pointwise, packs of 1"}}) {
+    for (const layout c : {layout{33, 31, 0, 0, 33, 31, "pointwise, skewed packs of 4"}, // one loop, of odd length
+                           layout{300, 7, 0, 1, 1, 7, "pointwise, packs of 1"},          // short rows
+                           layout{50, 48, 0, 0, 50, 1, "pointwise, packs of 4"},         // broadcast at run time
+                           layout{50, 48, 0, 0, 1, 1, "pointwise, packs of 4"},
+                           layout{9, 33, 0, 0, 1, 33, "pointwise, skewed packs of 4"},
+                           layout{1, 4099, 1, 0, 1, 4099, "pointwise, skewed packs of 4"}}) {
         CAPTURE(c.columns);
         mirrored<float> a(c.rows, c.columns, c.skew, c.gap);
         mirrored<float> b(c.other_rows, c.other_columns);
@@ -189,7 +145,7 @@ TEST_CASE("pointwise work takes whole packs wherever this call's buffers allow")
 TEST_CASE("transposed inputs and outputs go through shared tiles") {
     check_transpose<float>(132, 72, "tiled transpose, packs of 4");
     check_transpose<float>(65, 35, "tiled transpose, packs of 1");
-    check_transpose<float>(100, 3, "pointwise, packs of 1");
+    check_transpose<float>(100, 3, "pointwise, skewed packs of 4");
     check_transpose<to::bfloat16>(72, 136, "tiled transpose, packs of 8");
 
     mirrored<float> a(45, 70, 0, 3);
@@ -208,7 +164,7 @@ TEST_CASE("packs that straddle a seam of an index map are read element by elemen
         mirrored<float> b(5, 24 - left);
         mirrored<float> y(5, 24);
         const std::string plan = run_and_print(join, y.dense(), a.dense(), b.dense(), device_rows);
-        CHECK_MESSAGE(launches(plan, "packs of 4") == 1, plan);
+        CHECK_MESSAGE(launches(plan, left % 4 == 0 ? ", packs of 4" : "skewed packs of 4") == 1, plan);
         CHECK(difference(y.after(), gather(reference::concat({a.before(), b.before()}, 1), from(rows), 0)) == "");
     }
     for (const std::int64_t columns : {1, 2, 7, 12}) {
@@ -236,7 +192,7 @@ TEST_CASE("a stride past 32 bits takes the 64-bit kernel") {
     mirrored<float> a(1, 64);
     const to::strided_view<float, dyn, dyn> far(a.device.data(), {1, 64}, {std::int64_t{1} << 33, 1});
     const std::string plan = run_and_print(multiply_add, far, far, far);
-    CHECK_MESSAGE(launches(plan, "pointwise, packs of 1") == 1, plan);
+    CHECK_MESSAGE(launches(plan, "pointwise, skewed packs of 4") == 1, plan);
     CHECK(difference(a.after(), a.before() * a.before() + a.before()) == "");
 }
 
@@ -282,7 +238,7 @@ TEST_CASE("a bad index is reported once, and names the first of several") {
 
 #ifdef TENSOROPS_EMULATED_WAVE
 TEST_CASE("prepared calls with scratch or index checks neither allocate nor wait") {
-    mirrored<float> x(1, 99999);
+    mirrored<float> x(1, 139999);
     mirrored<float> table(3, 4);
     mirrored<float> y(1, 4);
     const to::device_tensor<std::int32_t, dyn> zero({1});
@@ -292,7 +248,7 @@ TEST_CASE("prepared calls with scratch or index checks neither allocate nor wait
     const emulator::call_counts before = emulator::counts();
     shared_row();
     checked();
-    CHECK(emulator::counts().launches == before.launches + 4);
+    CHECK(emulator::counts().launches == before.launches + 3);
     CHECK(emulator::counts().allocations == before.allocations);
     CHECK(emulator::counts().synchronizations == before.synchronizations);
 }

@@ -59,8 +59,10 @@ TENSOROPS_HOST_DEVICE constexpr float portable_half_value(std::uint16_t bits) {
 
 TENSOROPS_HOST_DEVICE constexpr std::uint16_t portable_bfloat16_bits(float x) {
     const auto word = __builtin_bit_cast(std::uint32_t, x);
-    const bool nan = (word & 0x7fffffffU) > 0x7f800000U;
-    return static_cast<std::uint16_t>((nan ? word | 0x400000U : word + 0x7fffU + ((word >> 16) & 1U)) >> 16);
+    // Both come before the choice, or AMD's compiler branches.
+    const std::uint32_t quiet = word | 0x400000U;
+    const std::uint32_t rounded = word + 0x7fffU + ((word >> 16) & 1U);
+    return static_cast<std::uint16_t>(((word & 0x7fffffffU) > 0x7f800000U ? quiet : rounded) >> 16);
 }
 
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE std::uint16_t native_half_bits(float x) {

@@ -7,6 +7,7 @@
 #include <tensorops/gpu/ops/embedding_bag.hpp>
 #include <tensorops/gpu/ops/job.hpp>
 #include <tensorops/gpu/ops/matmul.hpp>
+#include <tensorops/gpu/ops/rotary.hpp>
 #include <tensorops/gpu/ops/scan.hpp>
 #include <tensorops/gpu/runtime/device_tensor.hpp>
 
@@ -74,7 +75,7 @@ private:
     static void launch(const device::dispatch<Stage>& to, const typename Stage::binding& b) {
         if (is_empty<Stage>(b)) {
             if constexpr (Stage::rules::size != 0 && device::span_bounds<Stage, 0, Stage::loops.kept>.min == 0)
-                to.launch("index check", 1, b, device::no_body{}, 1, device::block_threads);
+                to.launch("index check", {}, b, device::no_body{}, 1, device::block_threads);
         } else if constexpr (Stage::loops.reduced != 0) {
             device::reduction_launcher<Stage>::launch(to, b);
         } else if constexpr (!Stage::loops.has_kernel_op()) {

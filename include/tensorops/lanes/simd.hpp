@@ -24,10 +24,41 @@ template <class T>
 using registers_for =
     std::conditional_t<sizeof(T) == 8, register_pair<full_register<held_lane<T>>>, full_register<held_lane<T>>>;
 
+#ifdef TENSOROPS_DEVICE_PASS
+/// The conversions of both vendors saturate, and take NaN to 0.
+template <class U>
+TENSOROPS_HOST_DEVICE TENSOROPS_INLINE U truncate_on_device(float x) {
+    std::conditional_t<std::is_signed_v<U>, std::int32_t, std::uint32_t> n;
+#ifdef __CUDA_ARCH__
+    // clang-format off
+    if constexpr (std::is_same_v<U, std::int8_t>) asm("cvt.rzi.s8.f32 %0, %1;" : "=r"(n) : "f"(x));
+    else if constexpr (std::is_same_v<U, std::uint8_t>) asm("cvt.rzi.u8.f32 %0, %1;" : "=r"(n) : "f"(x));
+    else if constexpr (std::is_signed_v<U>) asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(n) : "f"(x));
+    else asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(n) : "f"(x));
+    // clang-format on
+    if constexpr (std::is_same_v<U, std::int8_t> || std::is_same_v<U, std::uint8_t>) return static_cast<U>(n);
+#else
+    if constexpr (std::is_signed_v<U>)
+        asm("v_cvt_i32_f32 %0, %1" : "=v"(n) : "v"(x));
+    else
+        asm("v_cvt_u32_f32 %0, %1" : "=v"(n) : "v"(x));
+#endif
+    constexpr decltype(n) lowest = std::numeric_limits<U>::min();
+    constexpr decltype(n) highest = std::numeric_limits<U>::max();
+    n = n > lowest ? n : lowest;
+    return static_cast<U>(n < highest ? n : highest);
+}
+#endif
+
 /// static_cast, except that floating point to integer saturates and takes NaN to 0.
 template <class U, class T>
 TENSOROPS_HOST_DEVICE TENSOROPS_INLINE constexpr U cast_scalar(T x) {
     if constexpr (std::is_floating_point_v<T> && std::is_integral_v<U> && !std::is_same_v<U, bool>) {
+#ifdef TENSOROPS_DEVICE_PASS
+        if constexpr (std::is_same_v<T, float> && sizeof(U) <= 4) {
+            if (!__builtin_is_constant_evaluated()) return truncate_on_device<U>(x);
+        }
+#endif
         constexpr U lowest = std::numeric_limits<U>::min();
         constexpr U highest = std::numeric_limits<U>::max();
         if (x >= static_cast<T>(highest)) return highest;

@@ -102,6 +102,15 @@ struct rotary_neighbours : rotary_layout {
                               multiply(partner, angle<T>(sin, at[0], at[last - 1], feature >> 1, ids...)));
     }
 
+    /// Reads a view whose rank is `Unbatched`, or one more for a batch axis that may broadcast.
+    template <int Unbatched, class View, class... Index>
+    static constexpr const auto& of_token(const View& view, [[maybe_unused]] std::int64_t batch, Index... index) {
+        if constexpr (View::rank() == Unbatched)
+            return view(index...);
+        else
+            return view(view.extent(0) == 1 ? 0 : batch, index...);
+    }
+
 private:
     template <class T, class Table>
     static constexpr T angle(const Table& table, std::int64_t batch, std::int64_t token, std::int64_t pair) {
@@ -112,14 +121,6 @@ private:
                              const Ids& ids) {
         const auto id = static_cast<std::int64_t>(of_token<1>(ids, batch, token));
         return id >= 0 && id < table.extent(0) ? static_cast<T>(table(id, pair)) : T(0);
-    }
-    /// Reads a view whose rank is `Unbatched`, or one more for a batch axis that may broadcast.
-    template <int Unbatched, class View, class... Index>
-    static constexpr auto of_token(const View& view, [[maybe_unused]] std::int64_t batch, Index... index) {
-        if constexpr (View::rank() == Unbatched)
-            return view(index...);
-        else
-            return view(view.extent(0) == 1 ? 0 : batch, index...);
     }
 };
 

@@ -277,7 +277,18 @@ private:
             if ((stride(from, k) == 1 && (operand.irregular >> k & 1) == 0) || from.is == operand_data::tag::produced)
                 operand.unit |= 1U << k;
         }
+        if (from.irregular != 0 && dim{-8, 8}.contains(stride(from, rank_ - 1)))
+            operand.step = static_cast<std::int8_t>(stride(from, rank_ - 1));
+        if (from.is == operand_data::tag::store && from.type != computed_as(from.type))
+            operand.is_coarse = !out_.loops.updates && is_final(draft_.buffers[from.buffers.first]);
         out_.operands.add(operand);
+    }
+
+    constexpr bool is_final(buffer_id b) const {
+        bool is_read = s_.buffers[b].is != place::output;
+        for (const instance& i : s_.instances) is_read = is_read || i.loaded == b;
+        for (const whole_input& input : s_.whole_inputs) is_read = is_read || input.buffer == b;
+        return !is_read;
     }
 
     /// Writes the part of an offset that is not linear. What does not depend on the loops becomes a parameter.
@@ -290,8 +301,13 @@ private:
                 return expression{term::sum, within, parts_[x.a].first, 1};
             }
             if (x.is == term::axis) return expression{term::axis, std::countr_zero(lowered(1U << x.a % max_loops))};
-            for (int view = 0; x.is == term::element; ++view)
-                if (whole_inputs_[view] == x.a) return expression{term::element, view, x.b, x.c};
+            // Of the views that start at one place, the first serves all, so that equal lookups look equal.
+            for (int view = 0; x.is == term::element; ++view) {
+                const whole_input &own = s_.whole_inputs[static_cast<int>(x.a)],
+                                  &other = s_.whole_inputs[whole_inputs_[view]];
+                if (!out_.views[view].of_kernel_op && own.buffer == other.buffer && own.offset == other.offset)
+                    return expression{term::element, view, x.b, x.c};
+            }
             return x;
         };
         if (from.offset.rest == 0 && from.choice == 0) return;

@@ -49,7 +49,9 @@ struct operand_data {
     unsigned irregular = 0; // loops that its statements depend on
     int first_statement = 0, statements = 0;
     reference offset{};
-    reference choice{}; // the port to read, from `first_port`; where negative, the element is 0
+    reference choice{};     // the port to read, from `first_port`; where negative, the element is 0
+    std::int8_t step = 1;   // beside statements, the last loop's stride if that is a small constant
+    bool is_coarse = false; // a store of floats of 16 bits or fewer, to a result that no stage reads
 };
 
 /// A whole input. Its offset, extents and strides are the binding's values from number `values`.

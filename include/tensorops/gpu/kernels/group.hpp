@@ -12,7 +12,6 @@ struct reduction_layout {
     static constexpr int kept = Stage::loops.kept;
     /// The loop that memory runs along.
     static constexpr int along = by_rows ? Stage::rank - 1 : kept - 1;
-    static constexpr int width = whole_pack_width<Stage>(along);
     static constexpr dim length = span_bounds<Stage, kept, Stage::rank>;
     static constexpr dim groups = span_bounds<Stage, 0, kept>;
 
@@ -138,7 +137,7 @@ public:
     static TENSOROPS_DEVICE void run(const Context& c, const Span& span, const Point& at, const Team& team,
                                      const Share& share = {}) {
         state_type state{};
-        state.count = layout::by_rows ? span.items * P.width : span.items;
+        state.count = loop_product<stage, layout::kept, stage::rank>(c.b);
         run_from<0>(c, span, at, team, share, state);
     }
 
@@ -222,7 +221,7 @@ private:
                 pack_sweep<Context, sweeps, Number, P, batch, steps>::run(
                     c, span, at, static_cast<Index>(item + first * step), step, state, first);
         } else {
-            constexpr int batch = operands::batch(P, 16, P.width > 4 ? 2 : 4);
+            constexpr int batch = operands::batch(P, 16, P.width > 4 || P.are == fit::skewed ? 2 : 4);
             // Totals start afresh after this many batches, which keeps long sums accurate.
             constexpr int block = 256 / (batch * (P.width / results));
             const Index items = at.valid ? static_cast<Index>(span.items) : 0;
@@ -245,7 +244,8 @@ private:
     template <int Number, class Point, class Team>
     static TENSOROPS_DEVICE void finish(const Context& c, const Point& at, const Team& team, bool leads,
                                         state_type& state) {
-        pack_sweep<Context, sweeps, Number, packing{layout::kept - 1, results, P.aligned}, 1> held{};
+        constexpr packing of_results{layout::kept - 1, results, layout::by_rows ? fit::aligned : P.are};
+        pack_sweep<Context, sweeps, Number, of_results, 1> held{};
         held.fetch(c, &at);
         if (at.valid) held.compute(state, 0, 0, 0);
         // An output may be an input that other threads have yet to read.

@@ -23,7 +23,61 @@ struct location {
     std::int64_t choice;
 };
 
-/// An operand's offsets at points whose loop `P.along` is counted in packs.
+constexpr bool moves_along(const operand_data& operand, int loop) { return (operand.moves >> loop & 1) != 0; }
+constexpr bool is_unit_along(const operand_data& operand, int loop) { return (operand.unit >> loop & 1) != 0; }
+constexpr bool is_in_memory(const operand_data& operand) { return operand.is <= operand_data::tag::store; }
+/// Whether it is one buffer, at a linear offset.
+constexpr bool is_regular(const operand_data& operand) {
+    return is_in_memory(operand) && operand.statements == 0 && operand.choice.value == 0;
+}
+
+/// Whether ports have addresses that the host can move.
+template <class Stage>
+constexpr bool are_addresses(int first_port, int ports) {
+    bool all = ports != 0;
+    for (int i = first_port; i < first_port + ports; ++i) all = all && Stage::ports::at[i].is == port_data::tag::memory;
+    return all;
+}
+
+/// The offset that an operand or a view starts at. With proven packs it is part of the address: see
+/// `with_starts_added`.
+template <class Stage, packing P, int Value, int FirstPort, int Ports>
+TENSOROPS_DEVICE std::int64_t start_of([[maybe_unused]] const typename Stage::binding& b) {
+    if constexpr (P.are == fit::proven && are_addresses<Stage>(FirstPort, Ports))
+        return 0;
+    else
+        return b.values[Value];
+}
+
+template <class Stage>
+typename Stage::binding with_starts_added(typename Stage::binding b) {
+    const auto move = [&](int value, int first_port, int ports) {
+        if (!are_addresses<Stage>(first_port, ports)) return;
+        for (int i = first_port; i < first_port + ports; ++i)
+            b.ports[i].pointer = std::bit_cast<void*>(wrapping_multiply_add(
+                b.values[value], size_of(Stage::ports::at[i].type), std::bit_cast<std::int64_t>(b.ports[i].pointer)));
+        b.values[value] = 0;
+    };
+    for (const operand_data& operand : Stage::operands::all()) move(operand.values, operand.first_port, operand.ports);
+    for (const view_data& v : Stage::views::all()) move(v.values, v.port, 1);
+    return b;
+}
+
+/// An element of an index input.
+template <class Stage, packing P, std::int64_t View>
+TENSOROPS_DEVICE std::int64_t look_up(const typename Stage::binding& b, std::int64_t offset) {
+    constexpr view_data v = Stage::views::at[View];
+    return as_index(read_port<Stage, v.port>(b, start_of<Stage, P, v.values, v.port, 1>(b) + offset));
+}
+
+/// The quotient that is statement number `Statement` of the stage.
+template <int Statement, class Context, class Integer>
+TENSOROPS_DEVICE Integer signed_quotient(const Context& c, Integer n, Integer d) {
+    const Integer size = c.template divider_for<Statement>(tensorops::abs(d)).quotient(tensorops::abs(n));
+    return d == 0 ? 0 : (n < 0) == (d < 0) ? size : negate(size);
+}
+
+/// An operand's offsets at the points of packs.
 template <class Context, int Operand, packing P>
 class index_map {
     using stage = typename Context::stage;
@@ -55,7 +109,22 @@ public:
     template <class Index>
     static TENSOROPS_DEVICE std::int64_t offset(const Context& c, const point<Index, stage::rank>& p,
                                                 std::int64_t along) {
-        return advance<0>(c, p, along, c.b.values[first_value]);
+        return advance<0>(c, p, along, start(c));
+    }
+    static TENSOROPS_DEVICE std::int64_t start(const Context& c) {
+        return start_of<stage, P, first_value, operand.first_port, operand.ports>(c.b);
+    }
+    /// The same without the operand's start, for proven packs, where it fits in 32 bits.
+    template <int Loop = 0>
+    static TENSOROPS_DEVICE std::int32_t short_offset([[maybe_unused]] const Context& c,
+                                                      [[maybe_unused]] const point<std::int32_t, stage::rank>& p,
+                                                      [[maybe_unused]] std::int32_t along) {
+        if constexpr (Loop == stage::rank)
+            return 0;
+        else
+            return multiply_add(p.at[Loop],
+                                Loop == P.along ? along * P.width : static_cast<std::int32_t>(stride<Loop>(c)),
+                                short_offset<Loop + 1>(c, p, along));
     }
     /// `sum`, plus the steps along the loops from number `Loop` on.
     template <int Loop, class Index>
@@ -64,12 +133,15 @@ public:
                                                  [[maybe_unused]] std::int64_t along, std::int64_t sum) {
         if constexpr (Loop == stage::rank)
             return sum;
-        else
+        else if constexpr (Loop == P.along)
+            return advance<Loop + 1>(
+                c, p, along, wrapping_multiply_add(p.at[Loop], wrapping_multiply_add(along, P.scale(), 0), sum));
+        else if constexpr (sizeof(Index) == 4 && Context::is_launched && moves_along(operand, Loop) &&
+                           !is_unit_along(operand, Loop))
             return advance<Loop + 1>(c, p, along,
-                                     wrapping_multiply_add(p.at[Loop],
-                                                           Loop == P.along ? wrapping_multiply_add(along, P.width, 0)
-                                                                           : stride<Loop, Index>(c),
-                                                           sum));
+                                     multiply_add_wide(p.at[Loop], static_cast<Index>(stride<Loop, Index>(c)), sum));
+        else
+            return advance<Loop + 1>(c, p, along, wrapping_multiply_add(p.at[Loop], stride<Loop, Index>(c), sum));
     }
 
     /// Element `i` of a pack.
@@ -109,23 +181,17 @@ private:
                                           [[maybe_unused]] arithmetic& along) {
         constexpr statement s = stage::statements::at[Statement];
         if constexpr (s.is == term::axis) {
-            return s.a.value == P.along ? ramp(std::int64_t{p.at[s.a.value]} * P.width + i, 1) : ramp(p.at[s.a.value]);
+            return s.a.value == P.along ? ramp(std::int64_t{p.at[s.a.value]} * P.scale() + i, 1)
+                                        : ramp(p.at[s.a.value]);
         } else if constexpr (s.is == term::parameter) {
             return ramp(c.b.values[s.a.value]);
         } else if constexpr (s.is == term::element) {
-            constexpr view_data v = stage::views::at[s.a.value];
             const ramp at = read<s.b>(found);
             if (!along.looks_up(at, read<s.c>(found)) || !p.valid) return ramp();
-            return ramp(as_index(read_port<stage, v.port>(c.b, c.b.values[v.values] + at.value)));
+            return ramp(look_up<stage, P, s.a.value>(c.b, at.value));
         } else if constexpr (s.is == term::quotient) {
-            const std::int64_t n = read<s.a>(found).value;
-            const std::int64_t d = read<s.b>(found).value;
-            const std::int64_t size = c.template divider_for<Statement>(wrapping_multiply_add(d, d < 0 ? -1 : 1, 0))
-                                          .quotient(wrapping_multiply_add(n, n < 0 ? -1 : 1, 0));
             return along.quotient(read<s.a>(found), read<s.b>(found),
-                                  d == 0               ? 0
-                                  : (n < 0) == (d < 0) ? size
-                                                       : wrapping_multiply_add(size, -1, 0));
+                                  signed_quotient<Statement>(c, read<s.a>(found).value, read<s.b>(found).value));
         } else {
             return along.template apply<s.is>(read<s.a>(found), read<s.b>(found), read<s.c>(found));
         }

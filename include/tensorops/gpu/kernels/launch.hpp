@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tensorops/gpu/kernels/check_indices.hpp>
+#include <tensorops/gpu/kernels/lane_proof.hpp>
 #include <tensorops/gpu/kernels/sweep.hpp>
 #include <tensorops/gpu/kernels/team.hpp>
 
@@ -71,6 +72,16 @@ bool strides_are_short(const typename Stage::binding& b) {
     return all;
 }
 
+/// Whether a call suits packs that a kernel does not check.
+template <class Stage, packing P>
+bool suits_packs(const typename Stage::binding& b) {
+    if (b.values[P.along] % P.width != 0 || !all_packs_fit<Stage, P>(b)) return false;
+    if constexpr (P.are == fit::proven)
+        return all_follow_patterns<Stage, P.width>(b);
+    else
+        return true;
+}
+
 template <class Stage, class Body>
 struct kernel_argument {
     launched<Stage> context;
@@ -123,11 +134,11 @@ struct no_body {
     TENSOROPS_DEVICE void run(const Context& /*c*/, std::int64_t /*block*/) const {}
 };
 
-TENSOROPS_COLD inline void describe_launch(std::string& text, const char* name, int width, std::int64_t blocks,
+TENSOROPS_COLD inline void describe_launch(std::string& text, const char* name, packing packed, std::int64_t blocks,
                                            int threads) {
     message m;
-    m << (text.empty() ? "" : "; ") << name << ", packs of " << width << ", " << blocks << " x " << threads
-      << " threads";
+    m << (text.empty() ? "" : "; ") << name << (packed.are == fit::skewed ? ", skewed packs of " : ", packs of ")
+      << packed.width << ", " << blocks << " x " << threads << " threads";
     text += m.view();
 }
 
@@ -140,20 +151,23 @@ struct dispatch {
     std::string* description = nullptr;
     mutable bool checks = true; // only the first of its kernels does
 
-    /// `width` is the number of elements that a thread moves at once.
+    /// `name` and `packed` are for printing.
     template <class Body>
-    void launch(const char* name, int width, const typename Stage::binding& b, const Body& body, std::int64_t blocks,
-                int threads) const {
+    void launch(const char* name, packing packed, const typename Stage::binding& b, const Body& body,
+                std::int64_t blocks, int threads) const {
         static_assert(sizeof(kernel_argument<Stage, Body>) <= 4096,
                       "tensorops: a stage's arguments exceed a kernel's 4096 bytes; split the function");
-        if (description != nullptr) return describe_launch(*description, name, width, blocks, threads);
+        if (description != nullptr) return describe_launch(*description, name, packed, blocks, threads);
         // A grid has fewer than 2^32 threads on AMD, and fewer than 2^31 blocks on NVIDIA.
         const std::int64_t most = UINT32_MAX / static_cast<unsigned>(larger(threads, 2));
         const int checking =
             std::exchange(checks, false)
                 ? blocks_to_check<Stage>(b, threads, std::make_integer_sequence<int, Stage::rules::size>{})
                 : 0;
-        for (kernel_argument<Stage, Body> argument{.context = launched<Stage>(b),
+        auto bound = b;
+        if constexpr (Stage::statements::size != 0)
+            if (packed.are == fit::proven) bound = with_starts_added<Stage>(b);
+        for (kernel_argument<Stage, Body> argument{.context = launched<Stage>(bound),
                                                    .body = body,
                                                    .faults = faults,
                                                    .first_block = -checking,

@@ -51,21 +51,39 @@ struct plain_divider {
     }
 };
 
-/// How a thread takes elements: in packs of `width` neighbours along one loop. Unless `aligned`, they are moved one by
-/// one.
+/// What is known of a call's packs.
+enum class fit : std::uint8_t {
+    aligned, // those of regular operands are contiguous and aligned, and the others are checked one by one
+    proven,  // as `aligned`, but the others follow their lane patterns, and offsets fit in 32 bits: lane_proof.hpp
+    skewed,  // they start where one operand's memory is aligned, so they may overhang a row; each is checked
+    singly,  // nothing: their elements are moved one by one
+};
+
+/// How a thread takes elements: in packs of `width` neighbours along one loop.
 struct packing {
     int along = 0;
     int width = 1;
-    bool aligned = true;
+    fit are = fit::aligned;
+
+    /// The elements that one step of a point along the packed loop passes.
+    constexpr int scale() const { return are == fit::skewed ? 1 : width; }
+    /// How many packs cover a row, wherever it starts. Unless they are skewed, only whole ones count.
+    constexpr std::int64_t packs_in(std::int64_t extent) const {
+        if (are != fit::skewed || extent == 0) return extent / width;
+        return extent / width + (extent % width + 2 * width - 2) / width;
+    }
 };
 
-/// Where a pack is. The packed loop is counted in packs, so 32 bits reach 32 GiB. A point that is not `valid` touches
-/// no memory.
+/// Where a pack is. The packed loop is counted in steps of `packing::scale`, so 32 bits reach 32 GiB. A point that is
+/// not `valid` touches no memory.
 template <class Index, int Rank>
 struct point {
     using index = Index;
     Index at[Rank];
     bool valid;
+    unsigned outside = 0; // a bit for each lane of a skewed pack that overhangs its row
+
+    constexpr bool has(int lane) const { return (outside >> lane & 1) == 0; }
 };
 
 /// The loops from `First` up to `Last`, as one run of items.
@@ -75,11 +93,10 @@ struct loop_span {
     Divider inner[larger(Last - First - 1, 1)];
 
     loop_span() = default;
-    /// Only whole packs count.
     TENSOROPS_INLINE constexpr loop_span(const std::int64_t* extents, packing packed) {
         TENSOROPS_UNROLL
         for (int k = First; k < Last; ++k) {
-            const std::int64_t count = k == packed.along ? extents[k] / packed.width : extents[k];
+            const std::int64_t count = k == packed.along ? packed.packs_in(extents[k]) : extents[k];
             items = saturating_multiply(items, count);
             if (k > First) inner[k - First - 1] = Divider(count);
         }

@@ -1,80 +1,10 @@
-// Moves an operand's packs between memory and registers, and decides how wide a stage's packs can be.
+// Moves an operand's packs between memory and registers.
 #pragma once
 
-#include <tensorops/gpu/kernels/index_map.hpp>
+#include <tensorops/gpu/kernels/pack_width.hpp>
+#include <tensorops/gpu/kernels/proven_map.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
-
-constexpr bool moves_along(const operand_data& operand, int loop) { return (operand.moves >> loop & 1) != 0; }
-constexpr bool is_unit_along(const operand_data& operand, int loop) { return (operand.unit >> loop & 1) != 0; }
-constexpr bool is_in_memory(const operand_data& operand) { return operand.is <= operand_data::tag::store; }
-/// Whether it is one buffer, at a linear offset.
-constexpr bool is_regular(const operand_data& operand) {
-    return is_in_memory(operand) && operand.statements == 0 && operand.choice.value == 0;
-}
-
-/// The elements in a 16-byte pack along a loop. Where types differ by a factor of two, the wider moves 32 bytes.
-template <class Stage>
-constexpr int pack_width(int loop) {
-    constexpr unsigned reduced = ((1U << Stage::loops.reduced) - 1) << Stage::loops.kept;
-    int narrowest = 8;
-    int widest = 0;
-    int bytes = 0;
-    for (const operand_data& operand : Stage::operands::all()) {
-        if (!is_in_memory(operand) || !moves_along(operand, loop)) continue;
-        if (operand.is == operand_data::tag::store && !is_regular(operand)) return 1;
-        bytes += size_of(operand.type);
-        if (reduced != 0 && (operand.moves & reduced) == 0) continue;
-        narrowest = smaller(narrowest, size_of(operand.type));
-        widest = larger(widest, size_of(operand.type));
-    }
-    int width = widest == 0 ? 1 : 16 / (widest == 2 * narrowest ? narrowest : widest);
-    // All of a sweep's operands are in registers at once.
-    while (width > 1 && (width * bytes > 512 || width > Stage::dims::at[loop].max)) width /= 2;
-    return width;
-}
-
-/// The same, narrowed to what divides a static extent.
-template <class Stage>
-constexpr int whole_pack_width(int loop) {
-    int width = pack_width<Stage>(loop);
-    while (Stage::dims::at[loop].is_static() && Stage::dims::at[loop].min % width != 0) width /= 2;
-    return width;
-}
-
-/// Whether each pack of an operand is aligned and contiguous, or is one element repeated. Others than the regular ones
-/// are checked pack by pack.
-template <class Stage, int Operand, packing P>
-TENSOROPS_HOST_DEVICE TENSOROPS_INLINE bool packs_fit([[maybe_unused]] const typename Stage::binding& b) {
-    constexpr operand_data operand = Stage::operands::at[Operand];
-    if constexpr (P.width == 1 || !is_regular(operand) || !moves_along(operand, P.along)) {
-        return P.width == 1 || is_regular(operand) || operand.is != operand_data::tag::store;
-    } else {
-        using pack_type = pack<element_of<operand.type>, P.width>;
-        constexpr auto size = static_cast<std::uint64_t>(size_of(operand.type));
-        constexpr bool is_unit = is_unit_along(operand, P.along);
-        const std::int64_t* strides = b.values + operand.values + 1;
-        if (!is_unit && strides[P.along] != 1) return strides[P.along] == 0 && operand.is == operand_data::tag::load;
-        auto offsets = static_cast<std::uint64_t>(b.values[operand.values]);
-        TENSOROPS_UNROLL
-        for (int k = 0; k < Stage::rank; ++k)
-            if (k != P.along && b.values[k] > 1) offsets |= static_cast<std::uint64_t>(strides[k]);
-        return offsets * size % pack_type::alignment == 0 &&
-               pack_type::is_aligned(elements_of<Stage, operand.first_port>(b));
-    }
-}
-
-template <class Stage, packing P, int... Operand>
-TENSOROPS_HOST_DEVICE TENSOROPS_INLINE bool all_packs_fit(const typename Stage::binding& b,
-                                                          std::integer_sequence<int, Operand...> /*operands*/) {
-    bool all = true;
-    [[maybe_unused]] const bool in_order[] = {(all &= packs_fit<Stage, Operand, P>(b))...};
-    return all;
-}
-template <class Stage, packing P>
-TENSOROPS_HOST_DEVICE TENSOROPS_INLINE bool all_packs_fit(const typename Stage::binding& b) {
-    return all_packs_fit<Stage, P>(b, std::make_integer_sequence<int, Stage::operands::size>{});
-}
 
 /// One operand's packs at `Count` points, which differ only in the loops `Steps`. If any is valid, the first is.
 template <class Context, int Operand, packing P, int Count, unsigned Steps>
@@ -104,7 +34,14 @@ struct operand_packs {
         }
     }
 
-    TENSOROPS_INLINE constexpr type get(int k, int i) const { return at[count == 1 ? 0 : k].get(width == 1 ? 0 : i); }
+    TENSOROPS_INLINE constexpr type get(int k, int i) const {
+        if constexpr (window() != 0) {
+            constexpr lane_pattern offsets = lane_patterns<stage, Operand, P.width>::found.offset;
+            constexpr std::int64_t lowest = offsets.lowest();
+            i = static_cast<int>(offsets.at[i] - lowest);
+        }
+        return at[count == 1 ? 0 : k].get(width == 1 ? 0 : i);
+    }
 
     /// `first` counts the packs that this thread took before these.
     template <class Point>
@@ -113,14 +50,21 @@ struct operand_packs {
             TENSOROPS_UNROLL
             for (int i = 0; i < count * width; ++i)
                 at[i / width].set(i % width, read_port<stage, first_port>(c.b, first * width + i));
-        } else if constexpr (is_regular(operand) && P.aligned && width > 1) {
+        } else if constexpr (is_proven()) {
+            fetch_proven(c, points);
+        } else if constexpr (is_regular(operand) && is_aligned) {
             fetch_aligned(c, points);
+        } else if constexpr (is_regular(operand) && is_skewed) {
+            const std::int64_t along = map::template stride<P.along, typename Point::index>(c);
+            TENSOROPS_UNROLL
+            for (int k = 0; k < count; ++k)
+                if (points[k].valid) load_run(address(c, points[k], along), along, points[k], at[k]);
         } else if constexpr (shares_start) {
             const std::int64_t along = map::template stride<P.along, typename Point::index>(c);
             TENSOROPS_UNROLL
             for (int k = 0; k < count; ++k)
-                if (points[k].valid) at[k].load(elements_of<stage, first_port>(c.b) + offset(c, points[k], along));
-        } else if constexpr (operand.is == operand_data::tag::load && P.aligned && width > 1 && !reads_number) {
+                if (points[k].valid) at[k].load(address(c, points[k], along));
+        } else if constexpr (operand.is == operand_data::tag::load && (is_aligned || is_skewed) && !reads_number) {
             fetch_runs(c, points);
         } else {
             TENSOROPS_UNROLL
@@ -133,14 +77,22 @@ struct operand_packs {
     template <class Point>
     TENSOROPS_DEVICE void flush(const Context& c, const Point& p, [[maybe_unused]] int first, int k,
                                 [[maybe_unused]] bool leads) const {
-        type* elements = elements_of<stage, first_port>(c.b);
+        [[maybe_unused]] type* elements = elements_of<stage, first_port>(c.b);
         if constexpr (lives != residence::memory) {
             TENSOROPS_UNROLL
             for (int i = 0; i < width; ++i) elements[(first + k) * width + i] = at[k].get(i);
-        } else if constexpr (P.aligned && width > 1) {
-            if (leads) at[k].template store<Context::is_launched>(elements + offset(c, p, 1));
+        } else if constexpr (is_aligned) {
+            if (leads) at[k].template store<Context::is_launched>(address(c, p, 1));
+        } else if constexpr (is_skewed) {
+            const std::int64_t along = map::template stride<P.along, typename Point::index>(c);
+            type* to = address(c, p, along);
+            if (along == 1 && p.outside == 0 && pack_type::is_aligned(to))
+                return at[k].template store<Context::is_launched>(to);
+            TENSOROPS_UNROLL
+            for (int i = 0; i < width; ++i)
+                if (p.has(i)) to[i * along] = at[k].get(i);
         } else if constexpr (shares_start) {
-            elements[offset(c, p, map::template stride<P.along, typename Point::index>(c))] = at[k].get(0);
+            *address(c, p, map::template stride<P.along, typename Point::index>(c)) = at[k].get(0);
         } else {
             TENSOROPS_UNROLL
             for (int i = 0; i < width; ++i)
@@ -156,35 +108,61 @@ private:
         return any;
     }();
     static constexpr bool shares_start = Context::is_launched && is_regular(operand) && count > 1 &&
-                                         stage::loops.reduced != 0 && !stage::loops.along_kept;
+                                         stage::loops.reduced != 0 && !stage::loops.along_kept && P.are != fit::proven;
+    static constexpr bool is_aligned = width > 1 && P.are <= fit::proven;
+    static constexpr bool is_skewed = width > 1 && P.are == fit::skewed;
     using port_numbers = std::make_integer_sequence<int, operand.ports>;
 
-    /// The offset of a regular operand's pack, given its stride along the packs.
-    template <class Point>
-    TENSOROPS_DEVICE std::int64_t offset(const Context& c, const Point& p, std::int64_t along) const {
-        if constexpr (shares_start)
-            return map::template advance<stage::loops.kept>(c, p, along, start);
+    static constexpr bool is_proven() {
+        if constexpr (P.are == fit::proven && operand.statements != 0)
+            return lane_patterns<stage, Operand, P.width>::apply;
         else
-            return map::offset(c, p, along);
+            return false;
+    }
+    /// Unless it is 0, `at` holds so many neighbours in the order of memory, and not the lanes.
+    static constexpr int window() {
+        if constexpr (is_proven() && operand.is == operand_data::tag::load)
+            return lane_patterns<stage, Operand, P.width>::window;
+        else
+            return 0;
+    }
+
+    /// Where a regular operand's pack is, given its stride along the packs.
+    template <class Point>
+    TENSOROPS_DEVICE type* address(const Context& c, const Point& p, std::int64_t along) const {
+        type* elements = elements_of<stage, first_port>(c.b);
+        if constexpr (P.are == fit::proven)
+            return elements + map::start(c) + map::short_offset(c, p, static_cast<std::int32_t>(along));
+        else if constexpr (shares_start)
+            return elements + map::template advance<stage::loops.kept>(c, p, along, start);
+        else
+            return elements + map::offset(c, p, along);
     }
 
     template <class Point>
     TENSOROPS_DEVICE void fetch_aligned(const Context& c, const Point* points) {
-        const type* elements = elements_of<stage, first_port>(c.b);
         // One branch for all the packs, so that their loads are issued together.
         if (map::template stride<P.along>(c) != 0) {
             TENSOROPS_UNROLL
             for (int k = 0; k < count; ++k)
-                if (points[k].valid) at[k].load(elements + offset(c, points[k], 1));
+                if (points[k].valid) at[k].load(address(c, points[k], 1));
         } else {
             TENSOROPS_UNROLL
             for (int k = 0; k < count; ++k) {
                 if (k != 0 && (operand.moves & Steps) == 1U << P.along)
                     at[k] = at[0];
                 else if (points[k].valid)
-                    at[k].fill(read_element(elements + offset(c, points[k], 0)));
+                    at[k].fill(read_element(address(c, points[k], 0)));
             }
         }
+    }
+
+    /// Loads elements that are `along` apart: at once, if they are a whole and aligned pack.
+    template <class Point>
+    static TENSOROPS_DEVICE void load_run(const type* from, std::int64_t along, const Point& p, pack_type& into) {
+        if (along == 1 && p.outside == 0 && pack_type::is_aligned(from)) return into.load(from);
+        TENSOROPS_UNROLL
+        for (int i = 0; i < width; ++i) into.set(i, p.has(i) ? read_element(from + i * along) : type{});
     }
 
     /// All the points are located before any is loaded, since locating may wait for an index.
@@ -193,15 +171,39 @@ private:
         location starts[count];
         bool whole[count];
         TENSOROPS_UNROLL
-        for (int k = 0; k < count; ++k) whole[k] = map::locate(c, points[k], 0, starts[k]);
+        for (int k = 0; k < count; ++k) {
+            Point p = points[k];
+            p.valid = p.valid && p.outside == 0;
+            whole[k] = map::locate(c, p, 0, starts[k]) && p.valid;
+        }
         TENSOROPS_UNROLL
         for (int k = 0; k < count; ++k) {
-            if (!points[k].valid) continue;
-            const type* from = whole[k] && starts[k].choice >= 0 ? address(c, starts[k], port_numbers{}) : nullptr;
-            if (from != nullptr && pack_type::is_aligned(from))
-                at[k].load(from);
-            else
+            if (whole[k] && starts[k].choice >= 0)
+                load_run(address(c, starts[k], port_numbers{}), 1, Point{}, at[k]);
+            else if (points[k].valid)
                 fetch_singly(c, points[k], at[k]);
+        }
+    }
+
+    template <class Point>
+    TENSOROPS_DEVICE void fetch_proven(const Context& c, const Point* points) {
+        proven_map<Context, Operand, P> maps[count];
+        TENSOROPS_UNROLL
+        for (int k = 0; k < count; ++k) maps[k] = {c, points[k]};
+        TENSOROPS_UNROLL
+        for (int k = 0; k < count; ++k) {
+            if constexpr (window() != 0) {
+                constexpr std::int64_t lowest = lane_patterns<stage, Operand, P.width>::found.offset.lowest();
+                using neighbours = pack<type, window()>;
+                const location where = maps[k].first();
+                neighbours loaded{};
+                if (points[k].valid && where.choice >= 0) loaded.load(address(c, where, port_numbers{}) + lowest);
+                TENSOROPS_UNROLL
+                for (int i = 0; i < neighbours::word_count; ++i) at[k].words[i] = loaded.words[i];
+            } else if (points[k].valid || operand.is == operand_data::tag::number) {
+                TENSOROPS_UNROLL
+                for (int i = 0; i < width; ++i) at[k].set(i, value_at(c, maps[k].lane(c, points[k], i)));
+            }
         }
     }
 
@@ -209,13 +211,23 @@ private:
     static TENSOROPS_DEVICE void fetch_singly(const Context& c, const Point& p, pack_type& into) {
         TENSOROPS_UNROLL
         for (int i = 0; i < width; ++i) {
-            if constexpr (operand.is == operand_data::tag::produced)
+            if (width > 1 && !p.has(i))
+                into.set(i, type{});
+            else if constexpr (operand.is == operand_data::tag::produced)
                 into.set(i, produce(c, p, i, std::make_integer_sequence<int, op_input_count<stage>>{}));
-            else if constexpr (operand.is == operand_data::tag::number)
-                into.set(i, static_cast<type>(map::locate(c, p, i).offset));
             else
-                into.set(i, element_at(c, map::locate(c, p, i), port_numbers{}));
+                into.set(i, value_at(c, map::locate(c, p, i)));
         }
+    }
+
+    /// What the offsets of locations leave out.
+    static TENSOROPS_DEVICE std::int64_t left_out(const Context& c) { return is_proven() ? map::start(c) : 0; }
+
+    static TENSOROPS_DEVICE type value_at([[maybe_unused]] const Context& c, location where) {
+        if constexpr (operand.is == operand_data::tag::number)
+            return static_cast<type>(add(left_out(c), where.offset));
+        else
+            return element_at(c, where, port_numbers{});
     }
 
     template <int... Port>
@@ -223,7 +235,7 @@ private:
         const type* elements = elements_of<stage, first_port>(c.b);
         [[maybe_unused]] const type* const in_order[] = {
             (elements = where.choice == Port ? elements_of<stage, first_port + Port>(c.b) : elements)...};
-        return elements + where.offset;
+        return elements + left_out(c) + where.offset;
     }
 
     template <int... Port>
@@ -244,7 +256,7 @@ private:
         axis_list index;
         TENSOROPS_UNROLL
         for (int k = 0; k < stage::rank; ++k)
-            index.push_back(k == P.along ? std::int64_t{p.at[k]} * P.width + i : p.at[k]);
+            index.push_back(k == P.along ? std::int64_t{p.at[k]} * P.scale() + i : p.at[k]);
         return lane_cast<type>(+op.compute(index, view_of<stage, View>(c.b)...));
     }
 };

@@ -44,6 +44,19 @@ struct pack {
         else
             words[i / per_word] |= std::uint32_t{code} << (i % per_word * bits);
     }
+    /// Sets an element from a value of the type that it is computed in. A float waits in its word for its neighbour,
+    /// since one instruction may round both.
+    template <class V>
+    TENSOROPS_DEVICE void set_from(int i, V x) {
+        if constexpr (!narrow_float<T>)
+            set(i, lane_cast<T>(x));
+        else if constexpr (sizeof(T) != 2 || Width == 1 || !std::is_same_v<V, float>)
+            set(i, T(x));
+        else if (i % 2 == 0)
+            words[i / 2] = __builtin_bit_cast(std::uint32_t, x);
+        else
+            words[i / 2] = round_pair<T>(__builtin_bit_cast(float, words[i / 2]), x);
+    }
     TENSOROPS_INLINE constexpr void fill(T x) {
         TENSOROPS_UNROLL
         for (int i = 0; i < Width; ++i) set(i, x);

@@ -6,42 +6,27 @@
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
 /// A block takes `count` runs of neighbouring packs, one pack of each for every thread.
-template <class Stage, int Width, class Index>
+template <class Stage, packing P, class Index>
 struct pointwise_body {
     static constexpr int most_threads = block_threads;
-    static constexpr int column = Stage::rank - 1;
-    static constexpr packing packed{column, Width};
-    static constexpr int count = sweep_operands<keeping<Stage>, 0>::batch(packed, 24, Width == 1 ? 4 : 2);
-    static constexpr bool has_tails = Width > 1 && !(Stage::rank == 1 && Stage::dims::at[column].is_static() &&
-                                                     Stage::dims::at[column].min % Width == 0);
+    static constexpr int count = sweep_operands<keeping<Stage>, 0>::batch(P,
+                                                                          P.are == fit::skewed   ? 12
+                                                                          : P.are == fit::proven ? 48
+                                                                                                 : 24,
+                                                                          P.width == 1 ? 4 : 2);
 
     loop_span<0, Stage::rank, divider> packs;
-    loop_span<0, Stage::rank, divider> tails; // the elements after each row's last whole pack
-    std::int64_t first_of_tail;
 
-    explicit pointwise_body(const typename Stage::binding& b)
-        : packs(b.values, packed), first_of_tail(b.values[column] / Width * Width) {
-        std::int64_t extents[Stage::rank];
-        for (int k = 0; k < Stage::rank; ++k) extents[k] = k == column ? b.values[k] % Width : b.values[k];
-        tails = {extents, {}};
-    }
-    std::int64_t blocks() const {
-        return larger(divide_up<std::int64_t>(packs.items, count * block_threads),
-                      divide_up<std::int64_t>(tails.items, block_threads));
+    explicit pointwise_body(const typename Stage::binding& b) : packs(b.values, P) {}
+    std::int64_t blocks() const { return divide_up<std::int64_t>(packs.items, count * block_threads); }
+    void launch(const dispatch<Stage>& to, const typename Stage::binding& b) const {
+        to.launch("pointwise", P, b, *this, blocks(), block_threads);
     }
 
     TENSOROPS_DEVICE void run(const launched<Stage>& c, std::int64_t block) const {
-        no_state state;
         const auto item = static_cast<Index>(static_cast<Index>(block) * (count * block_threads) + threadIdx.x);
-        pack_sweep<launched<Stage>, keeping<Stage>, 0, packed, count>::run(
-            c, packs, point<Index, Stage::rank>{{}, true}, item, Index{block_threads}, state);
-        if constexpr (has_tails) {
-            if (block * block_threads >= tails.items) return;
-            auto p = tails.locate(point<std::int64_t, Stage::rank>{{}, true}, block * block_threads + threadIdx.x);
-            p.at[column] += first_of_tail;
-            pack_sweep<launched<Stage>, keeping<Stage>, 0, packing{column}, 1>::run(
-                c, loop_span<0, 0, plain_divider>{}, p, std::int64_t{0}, std::int64_t{0}, state);
-        }
+        if (item < static_cast<Index>(packs.items))
+            pack_sweep<launched<Stage>, keeping<Stage>, 0, P, count>::run_within(c, packs, item, Index{block_threads});
     }
 };
 
@@ -67,18 +52,24 @@ template <class Stage>
 void launch_pointwise(const dispatch<Stage>& to, const typename Stage::binding& given) {
     if (transpose_launcher<Stage>::try_launch(to, given)) return;
     const auto b = with_loops_merged<Stage>(given);
-    constexpr int width = pack_width<Stage>(Stage::rank - 1);
-    if constexpr (width > 1) {
-        using body_type = pointwise_body<Stage, width, std::int32_t>;
-        if (b.values[Stage::rank - 1] >= width && all_packs_fit<Stage, body_type::packed>(b) &&
-            strides_are_short<Stage>(b)) {
-            const body_type body(b);
-            if (body.blocks() * body_type::count * block_threads <= short_index_limit)
-                return to.launch("pointwise", width, b, body, body.blocks(), block_threads);
+    constexpr int last = Stage::rank - 1;
+    constexpr packing fitted = fitted_packs<Stage>(fitted_width<Stage>());
+    constexpr packing skewed = skewed_packs<Stage>();
+    if constexpr (fitted.width > 1) {
+        if (strides_are_short<Stage>(b) && suits_packs<Stage, fitted>(b)) {
+            const pointwise_body<Stage, fitted, std::int32_t> body(b);
+            if (body.packs.items <= short_index_limit) return body.launch(to, b);
         }
     }
-    const pointwise_body<Stage, 1, std::int64_t> body(b);
-    to.launch("pointwise", 1, b, body, body.blocks(), block_threads);
+    // Static rows of whole packs are too seldom unaligned to compile this for.
+    if constexpr (skewed.width > 1 &&
+                  (fitted.width == 1 || fitted.are == fit::proven || !Stage::dims::at[last].is_static())) {
+        constexpr operand_id lead = leading_operand<Stage>(last);
+        if (b.values[last] >= shortest_skewed_row * skewed.width &&
+            (lead == no_operand || b.values[Stage::operands::at[larger<int>(lead, 0)].values + 1 + last] == 1))
+            return pointwise_body<Stage, skewed, std::int64_t>(b).launch(to, b);
+    }
+    pointwise_body<Stage, packing{last}, std::int64_t>(b).launch(to, b);
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device

@@ -31,14 +31,13 @@ constexpr int column_team_size(std::int64_t columns, std::int64_t items) {
 }
 
 /// Each team takes one group, or one part of it. With `Held` above 0, the threads keep their packs in registers.
-template <class Stage, int Width, class Index, int Held>
+template <class Stage, packing P, class Index, int Held>
 struct reduction_body {
     using layout = reduction_layout<Stage>;
-    static constexpr packing packed{layout::along, Width};
-    using runner = group_runner<launched<Stage>, packed, Held>;
+    using runner = group_runner<launched<Stage>, P, Held>;
     // Long rows that are read again get large blocks, so that few are in flight and they stay in the cache. The bound
     // also caps a thread's registers: at 768, three blocks of held rows fit on a multiprocessor.
-    static constexpr bool has_long_rows = layout::length.max / Width > block_threads*(Held > 0 ? Held : 16);
+    static constexpr bool has_long_rows = layout::length.max / P.width > block_threads*(Held > 0 ? Held : 16);
     static constexpr int most_threads = layout::rereads && has_long_rows ? 1024 : Held > 0 ? 768 : block_threads;
     static constexpr bool divides = Held == 0 && layout::length.max > 1024;
 
@@ -51,9 +50,9 @@ struct reduction_body {
     int last_sweep = 0;
     char* partial = nullptr;
 
-    explicit reduction_body(const typename Stage::binding& b) : groups(b.values, packed), items(b.values, packed) {
+    explicit reduction_body(const typename Stage::binding& b) : groups(b.values, P), items(b.values, P) {
         if constexpr (layout::by_rows) {
-            team = row_team_size(groups.items, items.items, Width, Held > 0 ? Held : 16, most_threads);
+            team = row_team_size(groups.items, items.items, P.width, Held > 0 ? Held : 16, most_threads);
             if (team > 32) threads = team;
         } else {
             team = column_team_size(groups.items, items.items);
@@ -108,58 +107,69 @@ template <class Stage>
 class reduction_launcher {
     using layout = reduction_layout<Stage>;
     using binding = typename Stage::binding;
-    static constexpr int width = layout::width;
+    static constexpr packing fitted = layout::by_rows ? fitted_packs<Stage>(fitted_width<Stage>())
+                                                      : packing{layout::along, whole_pack_width<Stage>(layout::along)};
+    static constexpr packing general = layout::by_rows ? skewed_packs<Stage>() : packing{layout::along};
 
-    /// The packs that a thread holds. With 32 registers of values, 1024 threads fit on one multiprocessor.
-    template <int Width>
+    /// The packs that a thread holds. With 32 registers of values, 1024 threads fit on one multiprocessor. Packs that
+    /// are checked or single need some of those for their addresses.
+    template <packing P>
     static constexpr int held = [] {
         if constexpr (layout::rereads)
-            return static_cast<int>(smaller<std::int64_t>(layout::held_packs(Width == 1 ? 16 : 32, Width),
-                                                          (layout::length.max / Width - 1) / 8 + 1));
+            return static_cast<int>(
+                smaller<std::int64_t>(layout::held_packs(P.width == 1 || P.are == fit::skewed ? 16 : 32, P.width),
+                                      (P.packs_in(layout::length.max) - 1) / 8 + 1));
         else
             return 0;
     }();
-    template <int Width>
-    static constexpr std::int64_t longest_held = std::int64_t{1024} * held<Width> * Width;
-    template <int Width>
-    static constexpr bool may_hold = held<Width> > 0 && layout::length.min <= longest_held<Width>;
+    template <packing P>
+    static constexpr std::int64_t most_held = std::int64_t{1024} * held<P>;
+    template <packing P>
+    static constexpr bool may_hold = held<P> > 0 && layout::length.min / P.width <= most_held<P>;
+
+    template <packing P>
+    static std::int64_t packs_in_group(const binding& b) {
+        std::int64_t packs = 1;
+        for (int k = layout::kept; k < Stage::rank; ++k)
+            packs = saturating_multiply(packs, k == P.along ? P.packs_in(b.values[k]) : b.values[k]);
+        return packs;
+    }
 
     /// Calls `f` with the body that suits the call.
     template <class F>
     static auto with_body(const binding& b, F f) {
-        [[maybe_unused]] const std::int64_t length = loop_product<Stage, layout::kept, Stage::rank>(b);
         [[maybe_unused]] const bool is_short =
-            strides_are_short<Stage>(b) && larger(layout::by_rows ? length / width : length,
-                                                  loop_product<Stage, 0, layout::kept>(b)) <= short_index_limit;
-        if constexpr (width > 1) {
-            const bool is_wide = is_short && b.values[layout::along] % width == 0 &&
-                                 all_packs_fit<Stage, packing{layout::along, width}>(b);
-            if constexpr (may_hold<width>)
-                if (is_wide && length <= longest_held<width>)
-                    return f(reduction_body<Stage, width, std::int32_t, held<width>>(b));
-            if constexpr (!may_hold<width> || layout::length.max > longest_held<width>)
-                if (is_wide) return f(reduction_body<Stage, width, std::int32_t, 0>(b));
+            strides_are_short<Stage>(b) && loop_product<Stage, 0, layout::kept>(b) <= short_index_limit;
+        if constexpr (fitted.width > 1) {
+            const std::int64_t packs = packs_in_group<fitted>(b);
+            const bool fits = is_short && packs <= short_index_limit && suits_packs<Stage, fitted>(b);
+            if constexpr (may_hold<fitted>)
+                if (fits && packs <= most_held<fitted>)
+                    return f(reduction_body<Stage, fitted, std::int32_t, held<fitted>>(b));
+            if constexpr (!may_hold<fitted> || layout::length.max / fitted.width > most_held<fitted>)
+                if (fits) return f(reduction_body<Stage, fitted, std::int32_t, 0>(b));
         }
         // Only lengths that may be odd get this one. Unaligned rows of other lengths are too rare to compile it for.
-        if constexpr (width == 1 || !Stage::dims::at[layout::along].is_static())
-            if constexpr (may_hold<1>)
-                if (is_short && length <= longest_held<1>) return f(reduction_body<Stage, 1, std::int32_t, held<1>>(b));
-        return f(reduction_body<Stage, 1, std::int64_t, 0>(b));
+        if constexpr (fitted.width == 1 || !Stage::dims::at[layout::along].is_static())
+            if constexpr (may_hold<general>)
+                if (is_short && packs_in_group<general>(b) <= most_held<general>)
+                    return f(reduction_body<Stage, general, std::int32_t, held<general>>(b));
+        return f(reduction_body<Stage, general, std::int64_t, 0>(b));
     }
 
-    template <int Width, class Index, int Held>
-    static void launch(const dispatch<Stage>& to, const binding& b, reduction_body<Stage, Width, Index, Held> body) {
+    template <packing P, class Index, int Held>
+    static void launch(const dispatch<Stage>& to, const binding& b, reduction_body<Stage, P, Index, Held> body) {
         const char* name = !layout::by_rows ? "column reduction"
                            : Held > 0       ? "row reduction in registers"
                                             : "row reduction";
-        if (body.parts.divisor == 1) return to.launch(name, Width, b, body, body.blocks(), body.threads);
+        if (body.parts.divisor == 1) return to.launch(name, P, b, body, body.blocks(), body.threads);
         using sweeps = typename recomputing<Stage>::sweeps;
         body.partial = static_cast<char*>(to.scratch);
         for (body.last_sweep = 0; body.last_sweep < sweeps::size; ++body.last_sweep) {
             const bool over_elements = sweeps::all()[body.last_sweep].over_elements;
             if (!over_elements && body.last_sweep + 1 < sweeps::size) continue;
             body.parts_launched = over_elements ? body.parts : divider();
-            to.launch(name, Width, b, body, body.blocks() * body.parts_launched.divisor, body.threads);
+            to.launch(name, P, b, body, body.blocks() * body.parts_launched.divisor, body.threads);
         }
     }
 

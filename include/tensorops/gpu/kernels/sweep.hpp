@@ -3,15 +3,16 @@
 
 #include <tensorops/execute/instructions.hpp>
 #include <tensorops/gpu/kernels/operand.hpp>
+#include <tensorops/gpu/math/rewrite.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
 /// Every value that a later sweep needs stays in a register.
 template <class Stage>
-using keeping = swept<Stage, sweep_policy{0}>;
+using keeping = swept<device_stage<Stage, false>, sweep_policy{0}>;
 /// Values per element are loaded or computed again.
 template <class Stage>
-using recomputing = swept<Stage, sweep_policy{Stage::loops.reduced == 0 ? 0 : keep_nothing}>;
+using recomputing = swept<device_stage<Stage, true>, sweep_policy{Stage::loops.reduced == 0 ? 0 : keep_nothing}>;
 
 template <class Swept, int Number>
 struct sweep_operands {
@@ -36,12 +37,28 @@ struct sweep_operands {
         for (const int i : loaded) {
             const operand_data operand = Swept::stage::operands::at[i];
             if (operand.is == operand_data::tag::produced) return 1;
+            if (packed.are == fit::proven && !is_in_memory(operand)) continue;
             if (moves_along(operand, packed.along)) needed += divide_up(packed.width * size_of(operand.type), 4);
-            if (operand.statements != 0) needed += (operand.irregular >> packed.along & 1) != 0 ? 4 * packed.width : 4;
+            if (operand.statements != 0 && packed.are != fit::proven)
+                needed += (operand.irregular >> packed.along & 1) != 0 ? 4 * packed.width : 4;
         }
         return larger(smaller(registers / larger(needed, 1), most), 1);
     }
 };
+
+/// `condition ? yes : no`, in a form that does not tempt a compiler to branch around the work behind `yes`.
+template <class T>
+TENSOROPS_DEVICE T select_words(bool condition, T yes, const T& no) {
+    std::uint32_t chosen[divide_up<std::size_t>(sizeof(T), 4)]{};
+    std::uint32_t other[divide_up<std::size_t>(sizeof(T), 4)]{};
+    __builtin_memcpy(chosen, &yes, sizeof(T));
+    __builtin_memcpy(other, &no, sizeof(T));
+    const std::uint32_t mask = condition ? ~0U : 0U;
+    TENSOROPS_UNROLL
+    for (std::size_t i = 0; i < sizeof chosen / 4; ++i) chosen[i] = (chosen[i] & mask) | (other[i] & ~mask);
+    __builtin_memcpy(static_cast<void*>(&yes), chosen, sizeof(T));
+    return yes;
+}
 
 /// For a stage without reductions.
 struct no_state {};
@@ -56,6 +73,7 @@ template <class Context, class Swept, int Number, packing P, int Count, unsigned
 struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence<int, Load...>,
                   std::integer_sequence<int, Store...>> : operand_packs<Context, Load, P, Count, Steps>...,
                                                           operand_packs<Context, Store, P, Count, Steps>... {
+    using stage = typename Context::stage;
     static constexpr int count = Count;
     template <int Operand>
     using packs = operand_packs<Context, Operand, P, Count, Steps>;
@@ -72,15 +90,15 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
         [[maybe_unused]] const int in_order[] = {0, (fetch_one < Load, Load != Given > (c, points, first), 0)...};
     }
 
-    /// Works through pack `k`. `state` holds the spills and totals, and `item` counts the reduced items before the
-    /// pack.
+    /// Works through pack `k`. `state` holds the spills and totals, and `position` counts the reduced elements before
+    /// the pack. Lanes that are `outside` add nothing to the totals.
     template <class State>
-    TENSOROPS_DEVICE void compute(State& state, int first, int k, std::int64_t item) {
+    TENSOROPS_DEVICE void compute(State& state, int first, int k, std::int64_t position, unsigned outside = 0) {
         using code = sweep<Swept, Number>;
         TENSOROPS_UNROLL
         for (int i = 0; i < P.width; ++i) {
             typename code::template registers<float, 1> r{};
-            machine<State> m{{}, *this, state, first + k, k, i, item};
+            machine<State> m{{}, *this, state, first + k, k, i, position, (outside >> i & 1) == 0};
             code::template level<each_column>::template run<1>(r, m);
         }
     }
@@ -99,7 +117,10 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
                                      Index step, State& state, int first = 0, bool leads = true) {
         point<Index, Rank> points[Count];
         TENSOROPS_UNROLL
-        for (int k = 0; k < Count; ++k) points[k] = span.locate(outer, static_cast<Index>(item + k * step));
+        for (int k = 0; k < Count; ++k) {
+            points[k] = span.locate(outer, static_cast<Index>(item + k * step));
+            if constexpr (P.are == fit::skewed) skew(c, points[k]);
+        }
         // Zeros, because ptxas takes a register that is only set under a condition to be in use from the kernel's
         // start.
         pack_sweep held{};
@@ -109,12 +130,68 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
         TENSOROPS_UNROLL
         for (int k = 0; k < Count; ++k) {
             if (!points[k].valid) continue;
-            held.compute(state, first, k, item + k * step);
+            held.compute(state, first, k, position_of(c, points[k], item + k * step), points[k].outside);
             held.flush(c, points[k], first, k, leads);
         }
     }
 
+    /// The same for a stage without reductions, where `item` is in the span. Items past its end load that one again,
+    /// which costs less than a condition on each load.
+    template <class Span, class Index>
+    static TENSOROPS_DEVICE void run_within(const Context& c, const Span& span, Index item, Index step) {
+        point<Index, stage::rank> points[Count];
+        bool stores[Count];
+        TENSOROPS_UNROLL
+        for (int k = 0; k < Count; ++k) {
+            stores[k] = k == 0 || item + k * step < static_cast<Index>(span.items);
+            points[k] =
+                span.locate(point<Index, stage::rank>{}, stores[k] ? static_cast<Index>(item + k * step) : item);
+            points[k].valid = true;
+            if constexpr (P.are == fit::skewed) skew(c, points[k]);
+        }
+        pack_sweep held{};
+        held.fetch(c, points);
+        no_state state;
+        TENSOROPS_UNROLL
+        for (int k = 0; k < Count; ++k) {
+            held.compute(state, 0, k, 0);
+            if (stores[k] && points[k].valid) held.flush(c, points[k], 0, k);
+        }
+    }
+
 private:
+    /// Moves a point from the number of its pack to that pack's first element, which may lie before its row.
+    template <class Index, int Rank>
+    static TENSOROPS_DEVICE void skew(const Context& c, point<Index, Rank>& p) {
+        constexpr operand_id lead = leading_operand<stage>(P.along);
+        const Index number = p.at[P.along];
+        p.at[P.along] = 0;
+        unsigned before = 0;
+        if constexpr (lead != no_operand) {
+            const auto* elements = elements_of<stage, stage::operands::at[lead].first_port>(c.b);
+            before = (static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(elements) / sizeof *elements) +
+                      static_cast<unsigned>(index_map<Context, lead, P>::offset(c, p))) %
+                     P.width;
+        }
+        p.at[P.along] = subtract(multiply(number, Index{P.width}), static_cast<Index>(before));
+        const Index left = subtract(static_cast<Index>(c.b.values[P.along]), p.at[P.along]);
+        p.valid = p.valid && left > 0;
+        p.outside = (number == 0 ? (1U << before) - 1 : 0) | (left < P.width ? ~0U << (left & (P.width - 1)) : 0);
+    }
+
+    template <class Point>
+    static TENSOROPS_DEVICE std::int64_t position_of([[maybe_unused]] const Context& c, [[maybe_unused]] const Point& p,
+                                                     [[maybe_unused]] std::int64_t item) {
+        if constexpr (P.are == fit::skewed) {
+            std::int64_t position = 0;
+            TENSOROPS_UNROLL
+            for (int k = stage::loops.kept; k < stage::rank; ++k) position = position * c.b.values[k] + p.at[k];
+            return position;
+        } else {
+            return stage::loops.along_kept ? item : item * P.width;
+        }
+    }
+
     template <int Operand, bool Wanted, class Point>
     TENSOROPS_DEVICE void fetch_one([[maybe_unused]] const Context& c, [[maybe_unused]] const Point* points,
                                     [[maybe_unused]] int first) {
@@ -127,19 +204,16 @@ private:
         pack_sweep& held;
         State& state;
         int of_thread, k, i;
-        std::int64_t item;
+        std::int64_t position;
+        bool counts;
 
         template <int Operand, int, class V>
         TENSOROPS_INLINE constexpr void load(V* out) const {
             *out = static_cast<V>(held.template of<Operand>().get(k, i));
         }
         template <int Operand, class V>
-        TENSOROPS_INLINE constexpr void store(const V (&x)[1]) const {
-            using type = typename packs<Operand>::type;
-            if constexpr (narrow_float<type>)
-                held.template of<Operand>().at[k].set(i, type(x[0]));
-            else
-                held.template of<Operand>().at[k].set(i, lane_cast<type>(x[0]));
+        TENSOROPS_DEVICE void store(const V (&x)[1]) const {
+            held.template of<Operand>().at[k].set_from(i, x[0]);
         }
         template <int Spill, int, class V>
         TENSOROPS_INLINE constexpr void restore(V* out) const {
@@ -150,10 +224,11 @@ private:
             state.template spill<Spill>(of_thread, i) = x[0];
         }
         template <int R, class V>
-        TENSOROPS_INLINE constexpr void accumulate(const V (&x)[1]) const {
+        TENSOROPS_DEVICE void accumulate(const V (&x)[1]) const {
             using reducer = reducer_of<Swept, R, float>;
             auto& total = state.template total<R>(i);
-            total = reducer::include(total, x[0], State::by_rows ? item * P.width + i : item);
+            const auto more = reducer::include(total, x[0], State::by_rows ? position + i : position);
+            total = P.are == fit::skewed ? select_words(counts, more, total) : more;
         }
         template <int R>
         TENSOROPS_INLINE constexpr auto finish(int /*copy*/) const {

@@ -46,15 +46,17 @@ struct row_team {
         if constexpr (Most > Lanes) {
             if (size == Lanes) return x;
             __shared__ T totals[Most / Lanes];
-            if (rank % Lanes == 0) totals[rank / Lanes] = x;
+            const unsigned lane = static_cast<unsigned>(rank) % Lanes;
+            const unsigned runs = static_cast<unsigned>(size) / Lanes;
+            if (lane == 0) totals[static_cast<unsigned>(rank) / Lanes] = x;
             __syncthreads();
             if constexpr (Most / Lanes > 4 && Most / Lanes <= Lanes) {
                 x = Reducer::identity();
-                if (rank % Lanes < size / Lanes) x = totals[rank % Lanes];
+                if (lane < runs) x = totals[lane];
                 x = lanes::reduce(x, combining<Reducer>{});
             } else {
                 x = totals[0];
-                for (int i = 1; i < size / Lanes; ++i) x = Reducer::combine(x, totals[i]);
+                for (unsigned i = 1; i < runs; ++i) x = Reducer::combine(x, totals[i]);
             }
             __syncthreads();
         }

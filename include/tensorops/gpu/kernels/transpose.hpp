@@ -171,7 +171,7 @@ class transpose_launcher {
         if (sizeof(Index) == 4)
             fits = fits && strides_are_short<Stage>(b) &&
                    larger(body.tiles.items, larger(b.values[row], b.values[column])) <= short_index_limit;
-        if (any && fits) to.launch("tiled transpose", Width, b, body, body.tiles.items, block_threads);
+        if (any && fits) to.launch("tiled transpose", body_type::across, b, body, body.tiles.items, block_threads);
         return any && fits;
     }
 

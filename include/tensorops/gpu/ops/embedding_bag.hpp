@@ -103,9 +103,7 @@ struct tuned_op<gpu, op::embedding_bag> {
         constexpr int width = 16 / sizeof(typename Table::value_type);
         const std::int64_t length = indices.size() / job.extent(0);
         if constexpr (!Table::bounds(1).is_static() || Table::bounds(1).min % width == 0)
-            if (table.stride(1) == 1 && table.stride(0) % width == 0 && table.extent(1) % width == 0 &&
-                device::pack<typename Table::value_type, width>::is_aligned(table.data()))
-                return launch<Bound, width>(job, length);
+            if (device::has_whole_packs<width>(table)) return launch<Bound, width>(job, length);
         launch<Bound, 1>(job, length);
     }
 

@@ -43,9 +43,16 @@ struct emitter {
         }
     }
 
-private:
+    /// The same for a whole pack, at a point that counts packs, where the job `emits_aligned`.
     template <int Width>
-    TENSOROPS_DEVICE void finish(const point<std::int64_t, rank>& p, const type* results) const {
+    TENSOROPS_DEVICE void emit_aligned(point<std::int32_t, rank> p, const type (&results)[Width]) const {
+        p.valid = true;
+        finish<Width>(p, results);
+    }
+
+private:
+    template <int Width, class Index>
+    TENSOROPS_DEVICE void finish(const point<Index, rank>& p, const type* results) const {
         pack_sweep<launched<Stage>, keeping<Stage>, 0, packing{rank - 1, Width}, 1> held{};
         held.template fetch<produced>(context, &p);
         TENSOROPS_UNROLL
@@ -71,6 +78,18 @@ struct op_body {
     }
 };
 
+/// Whether each row of a view is aligned packs of `Width` neighbours, and its strides fit in 32 bits.
+template <int Width, class View>
+bool has_whole_packs(const View& view) {
+    using pack_type = pack<typename View::value_type, Width>;
+    constexpr int last = View::rank() - 1;
+    bool all = view.stride(last) == 1 && view.extent(last) % Width == 0 && pack_type::is_aligned(view.data());
+    for (int k = 0; k < last; ++k)
+        all = all && (view.extent(k) == 1 || (view.stride(k) % (pack_type::alignment * Width / pack_type::bytes) == 0 &&
+                                              dim{-INT32_MAX, INT32_MAX}.contains(view.stride(k))));
+    return all;
+}
+
 /// The host side of a tuned kernel.
 template <class Stage>
 struct gpu_job : op_job<Stage> {
@@ -87,13 +106,18 @@ struct gpu_job : op_job<Stage> {
         for_each_index<4>([&]<int I>() {
             if (all_packs_fit<Stage, packing{rank - 1, 2 << I}>(b)) aligned = 2 << I;
         });
-        to.launch(name, width, b, op_body<Stage, Body>{body, aligned}, blocks, threads);
+        to.launch(name, {rank - 1, width}, b, op_body<Stage, Body>{body, aligned}, blocks, threads);
+    }
+
+    template <int Width>
+    bool emits_aligned() const {
+        return strides_are_short<Stage>(b) && all_packs_fit<Stage, packing{rank - 1, Width}>(b);
     }
 
     /// Has each thread call the op's `compute` for one element.
     void launch_by_element() const {
-        const pointwise_body<Stage, 1, std::int64_t> body(b);
-        to.launch("element by element", 1, b, body, body.blocks(), block_threads);
+        const pointwise_body<Stage, packing{rank - 1}, std::int64_t> body(b);
+        to.launch("element by element", {}, b, body, body.blocks(), block_threads);
     }
 };
 
@@ -127,7 +151,7 @@ void launch_update(const dispatch<Stage>& to, const typename Stage::binding& b) 
     std::int64_t lines = with_op_inputs<Stage>(
         b, [&](const auto&... inputs) -> std::int64_t { return kernel_op<Stage>::get().lines(target, inputs...); });
     const std::int64_t blocks = larger<std::int64_t>(divide_up<std::int64_t>(lines, block_threads), 1);
-    to.launch(updates_in_place<Stage>(b) ? "update in place" : "update", 1, b,
+    to.launch(updates_in_place<Stage>(b) ? "update in place" : "update", {}, b,
               update_body<Stage>{blocks * block_threads}, blocks, block_threads);
 }
 

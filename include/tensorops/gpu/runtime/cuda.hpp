@@ -1,10 +1,10 @@
 // All that is particular to NVIDIA: the CUDA runtime, and CUB's warp and block primitives. hip.hpp documents the names.
 #pragma once
 
-#include <tensorops/core/config.hpp>
+#include <tensorops/core/half.hpp>
 
 #include <cub/block/block_scan.cuh>
-#include <cub/warp/warp_reduce.cuh>
+#include <cub/util_ptx.cuh>
 #include <cuda_runtime.h>
 
 #include <cstdint>
@@ -57,6 +57,33 @@ __device__ TENSOROPS_INLINE void unpack(uint2 x, std::uint32_t* to) {
 
 __device__ TENSOROPS_INLINE void trap() { __trap(); }
 
+__device__ TENSOROPS_INLINE float rough_exp2(float x) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+__device__ TENSOROPS_INLINE float rough_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+/// Written in C++, it takes six.
+__device__ TENSOROPS_INLINE std::int64_t multiply_add_wide(std::int32_t a, std::int32_t b, std::int64_t c) {
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(c) : "r"(a), "r"(b));
+    return c;
+}
+
+template <class T>
+__device__ TENSOROPS_INLINE std::uint32_t round_pair(float first, float second) {
+    std::uint32_t both = T(first).bits | std::uint32_t{T(second).bits} << 16;
+#if __CUDA_ARCH__ >= 800
+    if constexpr (std::is_same_v<T, half>)
+        asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
+    else
+        asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
+#endif
+    return both;
+}
+
 template <class Integer>
 __device__ TENSOROPS_INLINE Integer pinned(Integer x) {
     if constexpr (sizeof x == 8)
@@ -92,17 +119,24 @@ template <int Lanes>
 struct lane_group {
     template <class T>
     static __device__ TENSOROPS_INLINE T exchange(const T& x, int lane_mask) {
-        return cub::ShuffleIndex<Lanes>(x, static_cast<int>(lane() % Lanes) ^ lane_mask, members());
+        std::uint32_t words[(sizeof(T) + 3) / 4]{};
+        __builtin_memcpy(words, &x, sizeof x);
+#pragma unroll
+        for (std::uint32_t& word : words) word = __shfl_xor_sync(members(), word, lane_mask, Lanes);
+        T other = x;
+        __builtin_memcpy(static_cast<void*>(&other), words, sizeof x);
+        return other;
     }
     template <class T>
     static __device__ TENSOROPS_INLINE T broadcast(const T& x, int from, int width) {
         return cub::ShuffleIndex<Lanes>(x, (static_cast<int>(lane() % Lanes) & -width) + from, members());
     }
+    /// Half the instructions of CUB's, which predicates each step.
     template <class T, class Combine>
     static __device__ TENSOROPS_INLINE T reduce(T x, Combine combine) {
-        using primitive = cub::WarpReduce<T, Lanes>;
-        typename primitive::TempStorage none;
-        return cub::ShuffleIndex<Lanes>(primitive(none).Reduce(x, combine), 0, members());
+#pragma unroll
+        for (int mask = 1; mask < Lanes; mask *= 2) x = combine(x, exchange(x, mask));
+        return cub::ShuffleIndex<Lanes>(x, 0, members());
     }
     static __device__ TENSOROPS_INLINE void synchronize() { __syncwarp(members()); }
 

@@ -79,6 +79,22 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE void unpack(two_words x, std::uint32_t* t
 /// ROCm then aborts the process. On CUDA every later call fails, until the process ends.
 __device__ TENSOROPS_INLINE void trap() { __builtin_trap(); }
 
+// The special function unit's 2^x and 1 / x, within two units in the last place. Subnormal numbers count as 0, both
+// going in and coming out.
+__device__ TENSOROPS_INLINE float rough_exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+__device__ TENSOROPS_INLINE float rough_reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+
+/// a * b + c, wrapping, in one instruction.
+__device__ TENSOROPS_INLINE std::int64_t multiply_add_wide(std::int32_t a, std::int32_t b, std::int64_t c) {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(std::int64_t{a} * b) + static_cast<std::uint64_t>(c));
+}
+
+/// Two floats, rounded to a 16-bit type, as they lie in memory.
+template <class T>
+__device__ TENSOROPS_INLINE std::uint32_t round_pair(float first, float second) {
+    return T(first).bits | std::uint32_t{T(second).bits} << 16;
+}
+
 /// `x`, worked out just here: the compiler neither repeats that work further on, nor reuses what it got from `x`
 /// before.
 template <class Integer>

@@ -78,13 +78,13 @@ public:
         } else if constexpr (width == 1) {
             run_packed<packing{along}>(c);
         } else if constexpr (Run != 0 && (threads == 1 || !touches_memory)) {
-            run_packed<packing{along, width, false}>(c);
+            run_packed<packing{along, width, fit::singly}>(c);
         } else if (loop_extent<stage, along>(c.b) % width == 0 &&
                    packs_fit_in_memory(c, std::make_integer_sequence<int, stage::operands::size>{})) {
             run_packed<packing{along, width}>(c);
         } else {
             // Fragments fix which thread has which element.
-            run_packed<packing{along, Run != 0 ? width : 1, Run == 0}>(c);
+            run_packed<(Run != 0 ? packing{along, width, fit::singly} : packing{along})>(c);
         }
         if constexpr (touches_memory) synchronize();
     }

@@ -55,6 +55,17 @@ T value_of_lane(T mine, int source) {
     return mine;
 }
 
+inline float flushed(float x) { return __builtin_fabsf(x) < 0x1p-126F ? __builtin_copysignf(0, x) : x; }
+
+/// A special function unit's result. The argument's bits choose an error of up to two units in the last place, which is
+/// NVIDIA's bound; AMD's is one. Powers of two are exact.
+inline float roughly(float argument, double exact) {
+    const auto word = __builtin_bit_cast(std::uint32_t, flushed(static_cast<float>(exact)));
+    const bool is_exact = (word & 0x7fffffU) == 0 || exact != exact;
+    const std::uint32_t error = (__builtin_bit_cast(std::uint32_t, argument) * 0x9e3779b9U >> 16) % 5 - 2;
+    return __builtin_bit_cast(float, is_exact ? word : word + error);
+}
+
 /// Fibers switch only at barriers, so every update is atomic.
 template <class T>
 T replace(T* address, T with) {
@@ -141,6 +152,11 @@ inline int __builtin_amdgcn_ds_swizzle(int mine, int pattern) {
     if (pattern >= 0x8000) emulator::detail::fail("this swizzle is not emulated");
     return __shfl(mine, ((__lane_id() & pattern) | pattern >> 5) ^ pattern >> 10, 32);
 }
+
+inline float __builtin_amdgcn_exp2f(float x) {
+    return emulator::detail::roughly(x, __builtin_exp2(emulator::detail::flushed(x)));
+}
+inline float __builtin_amdgcn_rcpf(float x) { return emulator::detail::roughly(x, 1.0 / emulator::detail::flushed(x)); }
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
