@@ -68,8 +68,15 @@ struct single_stage {
         code::template run<stage>(executor, bind(c, in), scratch...);
     }
 
-    static std::string describe(const Executor& executor, const call_type& c, const frame& in) {
-        return base::template describe<stage>(executor, bind(c, in));
+    /// Whether it does without scratch, if the call has room only for what it needs.
+    static constexpr bool spares = can_spare_scratch<Executor, stage>;
+
+    static std::string describe(const Executor& executor, const call_type& c, const frame& in,
+                                [[maybe_unused]] bool has_room = true) {
+        if constexpr (spares)
+            return base::template describe<stage>(executor, bind(c, in), has_room);
+        else
+            return base::template describe<stage>(executor, bind(c, in));
     }
 
 private:
@@ -152,7 +159,8 @@ struct routed_stage : courses<Scheduled, Number> {
         const course chosen = choose(c, hoists);
         std::int64_t most = 0;
         follow(chosen, [&]<class Part, int I, bool>() __attribute__((always_inline)) {
-            most = larger(most, single_stage<Executor, Part, I>::scratch_bytes(executor, c, {}));
+            using one = single_stage<Executor, Part, I>;
+            if (hoists || !one::spares) most = larger(most, one::scratch_bytes(executor, c, {}));
         });
         return saturating_add(chosen.bytes, most);
     }
@@ -162,7 +170,8 @@ struct routed_stage : courses<Scheduled, Number> {
         const course chosen = choose(c, hoists);
         in.of_detour = scratch;
         follow(chosen, [&]<class Part, int I, bool>() __attribute__((always_inline)) {
-            single_stage<Executor, Part, I>::run(executor, c, in, past(scratch, chosen.bytes));
+            using one = single_stage<Executor, Part, I>;
+            one::run(executor, c, in, hoists || !one::spares ? past(scratch, chosen.bytes) : nullptr);
         });
     }
 
@@ -173,7 +182,8 @@ struct routed_stage : courses<Scheduled, Number> {
         if (chosen.detour == detour_kind::general) text += "its assumption fails, so it runs in parts: ";
         if (chosen.detour == detour_kind::hoisting) text += "hoisted: ";
         follow(chosen, [&]<class Part, int I, bool IsLast>() {
-            text.append(single_stage<Executor, Part, I>::describe(executor, c, in)).append(IsLast ? "" : "; then ");
+            text.append(single_stage<Executor, Part, I>::describe(executor, c, in, hoists))
+                .append(IsLast ? "" : "; then ");
         });
     }
 };

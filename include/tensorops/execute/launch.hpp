@@ -10,7 +10,7 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 struct call_memory {
     std::int64_t copies = 0;
     std::int64_t total = 0;
-    bool hoists = true; // it has room for hoisted values
+    bool hoists = true; // it has room for hoisted values, and for scratch that a stage could spare
 };
 
 /// A program on one executor.
@@ -26,7 +26,7 @@ struct launcher {
     static TENSOROPS_INLINE call_memory check(const Executor& executor, const call_type& c) {
         call_memory needed{.copies = check_buffers(c)};
         needed.total = saturating_add(needed.copies, bytes_needed(executor, c, true));
-        if constexpr (borrows<Executor> && scheduled::schedule.hoisted.size != 0) {
+        if constexpr (borrows<Executor>) {
             needed.hoists = needed.total <= executor.bytes;
             if (!needed.hoists) needed.total = saturating_add(needed.copies, bytes_needed(executor, c, false));
         }

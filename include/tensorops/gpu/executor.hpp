@@ -9,6 +9,7 @@
 #include <tensorops/gpu/ops/matmul.hpp>
 #include <tensorops/gpu/ops/rotary.hpp>
 #include <tensorops/gpu/ops/scan.hpp>
+#include <tensorops/gpu/ops/scatter.hpp>
 #include <tensorops/gpu/runtime/device_tensor.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
@@ -36,13 +37,18 @@ struct backend<gpu> {
     static stream_buffer allocate(gpu executor, std::int64_t bytes) { return {bytes, executor.stream}; }
 
     template <class Stage>
-    static constexpr bool needs_scratch = Stage::loops.reduced != 0 || op_needs_scratch<gpu, Stage>();
+    static constexpr bool spares_scratch = device::scatters<Stage>;
+    template <class Stage>
+    static constexpr bool needs_scratch =
+        spares_scratch<Stage> || Stage::loops.reduced != 0 || op_needs_scratch<gpu, Stage>();
 
     template <class Stage>
     static std::int64_t scratch_bytes([[maybe_unused]] gpu executor, const typename Stage::binding& b) {
         if (is_empty<Stage>(b)) return 0;
         if constexpr (Stage::loops.reduced != 0)
             return device::reduction_launcher<Stage>::scratch_bytes(b);
+        else if constexpr (device::scatters<Stage>)
+            return device::scatter_launcher<Stage>(b).scratch_bytes();
         else if constexpr (op_needs_scratch<gpu, Stage>())
             return op_scratch_bytes<Stage>(executor, b);
         else
@@ -54,14 +60,15 @@ struct backend<gpu> {
         device::probe_ops<Stage>();
         launch<Stage>({.stream = executor.stream,
                        .faults = Stage::rules::size != 0 ? executor.faults() : fault_log{},
-                       .scratch = scratch},
+                       .scratch = scratch,
+                       .has_scratch = scratch != nullptr},
                       b);
     }
 
     template <class Stage>
-    static std::string describe(gpu /*executor*/, const typename Stage::binding& b) {
+    static std::string describe(gpu /*executor*/, const typename Stage::binding& b, bool has_scratch = true) {
         std::string text;
-        launch<Stage>({.faults = {}, .description = &text}, b);
+        launch<Stage>({.faults = {}, .description = &text, .has_scratch = has_scratch}, b);
         return text.empty() ? "nothing to launch" : text;
     }
 
@@ -80,6 +87,8 @@ private:
             device::reduction_launcher<Stage>::launch(to, b);
         } else if constexpr (!Stage::loops.has_kernel_op()) {
             device::launch_pointwise(to, b);
+        } else if constexpr (device::scatters<Stage>) {
+            device::scatter_launcher<Stage>(b).launch(to);
         } else if constexpr (Stage::loops.updates) {
             device::launch_update(to, b);
         } else {

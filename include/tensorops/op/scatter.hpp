@@ -20,6 +20,8 @@ constexpr const char* name_of(scatter reduction) {
 
 struct scatter_options {
     scatter reduction = scatter::none;
+    /// A promise that no element has two updates, so that a GPU can make all at once. If one has, it may miss some.
+    bool unique = false;
 };
 
 namespace detail::inline TENSOROPS_ABI {
@@ -93,7 +95,7 @@ struct scatter_elements : detail::scatter_op {
     static constexpr std::string_view name() { return "scatter_elements"; }
     template <class Self, class F>
     static constexpr auto reflect(Self& self, F f) {
-        return pack(f(self.axis, "axis"), f(self.reduction, "reduction"));
+        return pack(f(self.axis, "axis"), f(self.reduction, "reduction"), f(self.unique, "unique"));
     }
     template <class Shapes = shapes>
     constexpr shape compute_shape(Shapes in) const {
@@ -140,7 +142,7 @@ struct scatter_nd : detail::scatter_op {
     static constexpr std::string_view name() { return "scatter_nd"; }
     template <class Self, class F>
     static constexpr auto reflect(Self& self, F f) {
-        return pack(f(self.reduction, "reduction"));
+        return pack(f(self.reduction, "reduction"), f(self.unique, "unique"));
     }
     template <class Shapes = shapes>
     constexpr shape compute_shape(Shapes in) const {

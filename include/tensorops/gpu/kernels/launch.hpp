@@ -149,7 +149,15 @@ struct dispatch {
     fault_log faults;
     void* scratch = nullptr;
     std::string* description = nullptr;
+    bool has_scratch = true;
     mutable bool checks = true; // only the first of its kernels does
+
+    /// Launches a kernel that knows nothing of the stage.
+    template <class Argument>
+    void start(const char* name, void (*function)(Argument), Argument argument, unsigned blocks) const {
+        if (description != nullptr) return describe_launch(*description, name, {}, blocks, block_threads);
+        check_status(start_kernel(function, blocks, block_threads, stream, argument), "launching a kernel");
+    }
 
     /// `name` and `packed` are for printing.
     template <class Body>

@@ -78,16 +78,18 @@ struct op_body {
     }
 };
 
-/// Whether each row of a view is aligned packs of `Width` neighbours, and its strides fit in 32 bits.
+/// Whether each row of a view is neighbours that start where a pack of `Width` may.
+template <int Width, class View>
+bool has_aligned_rows(const View& view) {
+    using pack_type = pack<typename View::value_type, Width>;
+    constexpr int unit = pack_type::alignment * Width / pack_type::bytes;
+    bool all = view.stride(-1) == 1 && pack_type::is_aligned(view.data());
+    for (int k = 0; k + 1 < View::rank(); ++k) all = all && (view.extent(k) == 1 || view.stride(k) % unit == 0);
+    return all;
+}
 template <int Width, class View>
 bool has_whole_packs(const View& view) {
-    using pack_type = pack<typename View::value_type, Width>;
-    constexpr int last = View::rank() - 1;
-    bool all = view.stride(last) == 1 && view.extent(last) % Width == 0 && pack_type::is_aligned(view.data());
-    for (int k = 0; k < last; ++k)
-        all = all && (view.extent(k) == 1 || (view.stride(k) % (pack_type::alignment * Width / pack_type::bytes) == 0 &&
-                                              dim{-INT32_MAX, INT32_MAX}.contains(view.stride(k))));
-    return all;
+    return view.extent(-1) % Width == 0 && has_aligned_rows<Width>(view);
 }
 
 /// The host side of a tuned kernel.

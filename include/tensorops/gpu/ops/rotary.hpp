@@ -92,8 +92,10 @@ struct tuned_op<gpu, rotary_neighbours> {
             const std::int64_t head = x.extent(rank - 1) / op.heads(rank);
             const device::rotary_body<Bound, rank, width> body{{job.b.values, {rank - 1, width}},
                                                                device::divider(head / width)};
-            if (head % width == 0 && device::has_whole_packs<width>(x) && device::has_whole_packs<width / 2>(cos) &&
-                device::has_whole_packs<width / 2>(sin) && body.packs.items <= device::short_index_limit &&
+            bool is_short = body.packs.items <= device::short_index_limit;
+            for (int k = 0; k < rank; ++k) is_short = is_short && dim{-INT32_MAX, INT32_MAX}.contains(x.stride(k));
+            if (is_short && head % width == 0 && device::has_whole_packs<width>(x) &&
+                device::has_whole_packs<width / 2>(cos) && device::has_whole_packs<width / 2>(sin) &&
                 job.template emits_aligned<width>())
                 return job.launch("rotary pairs", width, body,
                                   divide_up<std::int64_t>(body.packs.items, body.count * device::block_threads));
