@@ -13,11 +13,13 @@ namespace detail::inline TENSOROPS_ABI::dlpack {
 
 // By number, because older headers lack the names.
 inline constexpr std::uint8_t boolean_code = 6;
+inline constexpr int first_float8_code = 10; // the others follow in the order of their dtypes
 inline constexpr std::uint64_t read_only_flag = 1;
 
 constexpr DLDataType type_of(dtype type) {
     std::uint8_t code = is_floating(type) ? kDLFloat : is_unsigned(type) ? kDLUInt : kDLInt;
     if (type == dtype::bf16) code = kDLBfloat;
+    if (type > dtype::f64) code = first_float8_code + static_cast<int>(type) - static_cast<int>(dtype::f8_e4m3);
     if (type == dtype::boolean) code = boolean_code;
     return {code, static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }

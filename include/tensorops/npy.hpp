@@ -10,7 +10,7 @@ namespace tensorops::inline TENSOROPS_ABI {
 inline shape npy_shape(const std::filesystem::path& path) {
     const detail::npy::context about{"npy_shape", path.string()};
     auto in = detail::npy::open_to_read(path, about);
-    return detail::npy::reader(in, about).shape();
+    return detail::npy::reader(in, about).certain_shape();
 }
 
 /// Loads a file of either memory order and byte order. Nothing is converted: if the file's element type is not `T`, or

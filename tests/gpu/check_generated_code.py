@@ -78,7 +78,11 @@ def check_headlines(code_of: dict[str, str], dialect: Dialect) -> bool:
         right = faults == expected.get(title, [])
         print(f"{'ok' if right else 'FAILED':6} {title}: {len(kernels)} kernel(s)", *faults, sep="; ")
         passed &= right
-    return passed
+    # The library's sine is a polynomial.
+    sines = [re.search(r"MUFU\.SIN|v_sin_f32", code) for name, code in code_of.items() if "quick_sine" in name]
+    has_intrinsic = bool(sines) and all(sines)
+    print(f"{'ok' if has_intrinsic else 'FAILED':6} an op's intrinsic: {len(sines)} kernel(s)")
+    return passed and has_intrinsic
 
 
 def check_every_op(code_of: dict[str, str], dialect: Dialect) -> bool:

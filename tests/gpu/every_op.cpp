@@ -44,6 +44,12 @@ constexpr auto with_kernel_ops = [](value x, value i) {
 
 auto launch_floats(matrix<float> x, matrix<to::half> y) { return to::run(to::gpu{}, elementary, x, y); }
 auto launch_doubles(matrix<double> x, matrix<to::bfloat16> y) { return to::run(to::gpu{}, elementary, x, y); }
+auto launch_small_floats(matrix<to::float8_e4m3> x, matrix<to::float8_e5m2_fnuz> y) {
+    constexpr auto swapped = [](value a, value b) {
+        return std::tuple{convert<to::float8_e5m2>(a), convert<to::float8_e4m3_fnuz>(b), -a, -b};
+    };
+    return to::run(to::gpu{}, swapped, x, y);
+}
 auto launch_bytes(matrix<std::int8_t> a, int64_t n, double r) { return to::run(to::gpu{}, on_integers, a, a, n, r); }
 auto launch_words(matrix<std::uint64_t> a, int64_t n, double r) { return to::run(to::gpu{}, on_integers, a, a, n, r); }
 auto launch_float_reductions(matrix<float> x) { return to::run(to::gpu{}, reducing, x); }

@@ -54,6 +54,20 @@ __global__ void wave_softmax(to::view<float, dyn, 256> y, to::view<const float, 
     to::run_into(to::wave{}, softmax_of_rows, y[blockIdx.x], row);
 }
 
+struct quick_sine {
+    static constexpr auto kind = to::kind::pointwise;
+    static constexpr std::string_view name() { return "quick_sine"; }
+    template <class V>
+    static constexpr V compute(V x) {
+        return to::sin(x);
+    }
+    static __device__ float compute_on_device(float x) { return __sinf(x); }
+};
+
+void launch_intrinsic(to::view<float, 4096> y, to::view<const float, 4096> x) {
+    to::run_into(to::gpu{}, [](value v) { return to::apply(quick_sine{}, v); }, y, x);
+}
+
 // Kernels with the faults that the check looks for, to show that it finds them.
 
 __global__ void planted_scratch(float* y, const int* x) {

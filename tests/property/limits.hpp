@@ -33,7 +33,7 @@ constexpr auto with_type(dtype type, const F& f) {
     case dtype::f16: return f(tensorops::half{});
     case dtype::bf16: return f(tensorops::bfloat16{});
     case dtype::f32: return f(float{});
-    case dtype::f64: break;
+    default: break;
     }
     return f(double{});
 }

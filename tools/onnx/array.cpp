@@ -56,6 +56,7 @@ std::string read_bytes(const std::filesystem::path& path, std::index_sequence<Ax
 
 array load_array(const std::filesystem::path& path) {
     const to::shape s = to::npy_shape(path);
+    require(s.dtype() <= to::dtype::f64, "the element type ", to::name_of(s.dtype()), " is not supported");
     array made{s.dtype(), {}, {}};
     for (const std::int64_t each : s.extents()) made.dims.push_back(each);
     with_element(made.type, [&]<class T>() {

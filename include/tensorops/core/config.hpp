@@ -6,8 +6,11 @@
 #if defined(__HIP__) || defined(__CUDACC__)
 /// Marks a function that kernels call as well as host code.
 #define TENSOROPS_HOST_DEVICE __attribute__((host)) __attribute__((device))
+/// For an element type through which kernels reach memory that their users see as a vendor's type.
+#define TENSOROPS_MAY_ALIAS __attribute__((may_alias))
 #else
 #define TENSOROPS_HOST_DEVICE
+#define TENSOROPS_MAY_ALIAS
 #endif
 
 #if defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__)

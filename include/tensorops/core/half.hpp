@@ -110,7 +110,7 @@ TENSOROPS_HOST_DEVICE TENSOROPS_INLINE std::uint16_t native_bfloat16_bits(float 
 } // namespace detail::inline TENSOROPS_ABI
 
 /// IEEE binary16. It only stores: arithmetic happens after the conversion to float.
-struct half {
+struct TENSOROPS_MAY_ALIAS half {
     std::uint16_t bits;
 
     half() = default;
@@ -135,7 +135,7 @@ struct half {
 };
 
 /// The upper 16 bits of a float. It only stores: arithmetic happens after the conversion to float.
-struct bfloat16 {
+struct TENSOROPS_MAY_ALIAS bfloat16 {
     std::uint16_t bits;
 
     bfloat16() = default;
@@ -161,41 +161,51 @@ struct bfloat16 {
 
 namespace detail {
 
-/// std::numeric_limits of a 16-bit format that stores `Fraction` bits after the point.
-template <class T, int Fraction>
+/// std::numeric_limits of a format that stores `Fraction` bits after the point. `Largest` encodes its largest number.
+template <class T, int Fraction, int Bias, int Largest>
 struct narrow_float_limits : std::numeric_limits<float> {
+private:
+    static constexpr int unit = 1 << Fraction;
+    static constexpr int sign = 1 << (8 * sizeof(T) - 1);
+
+public:
     static constexpr bool is_iec559 = std::is_same_v<T, half>;
+    static constexpr bool has_infinity = Largest + 1 + unit == sign;
     static constexpr int digits = Fraction + 1;
     static constexpr int digits10 = Fraction * 301 / 1000;
     static constexpr int max_digits10 = 2 + digits * 301 / 1000;
-    static constexpr int max_exponent = 1 << (14 - Fraction);
-    static constexpr int min_exponent = 3 - max_exponent;
+    static constexpr int max_exponent = Largest / unit - Bias + 1;
+    static constexpr int min_exponent = 2 - Bias;
     static constexpr int max_exponent10 = max_exponent * 301 / 1000;
     static constexpr int min_exponent10 = (min_exponent - 1) * 301 / 1000;
 
     TENSOROPS_HOST_DEVICE static constexpr T min() noexcept { return T::from_bits(unit); }
-    TENSOROPS_HOST_DEVICE static constexpr T max() noexcept { return T::from_bits(infinite - 1); }
-    TENSOROPS_HOST_DEVICE static constexpr T lowest() noexcept { return T::from_bits(0x8000 + infinite - 1); }
-    TENSOROPS_HOST_DEVICE static constexpr T epsilon() noexcept { return T::from_bits(one - Fraction * unit); }
-    TENSOROPS_HOST_DEVICE static constexpr T round_error() noexcept { return T::from_bits(one - unit); }
-    TENSOROPS_HOST_DEVICE static constexpr T infinity() noexcept { return T::from_bits(infinite); }
+    TENSOROPS_HOST_DEVICE static constexpr T max() noexcept { return T::from_bits(Largest); }
+    TENSOROPS_HOST_DEVICE static constexpr T lowest() noexcept { return T::from_bits(sign + Largest); }
+    TENSOROPS_HOST_DEVICE static constexpr T epsilon() noexcept { return T::from_bits((Bias - Fraction) * unit); }
+    TENSOROPS_HOST_DEVICE static constexpr T round_error() noexcept { return T::from_bits((Bias - 1) * unit); }
+    TENSOROPS_HOST_DEVICE static constexpr T infinity() noexcept {
+        return T::from_bits(has_infinity ? Largest + 1 : 0);
+    }
     TENSOROPS_HOST_DEVICE static constexpr T denorm_min() noexcept { return T::from_bits(1); }
     // NOLINTBEGIN(readability-identifier-naming): the standard's spelling
-    TENSOROPS_HOST_DEVICE static constexpr T quiet_NaN() noexcept { return T::from_bits(infinite + unit / 2); }
-    TENSOROPS_HOST_DEVICE static constexpr T signaling_NaN() noexcept { return T::from_bits(infinite + unit / 4); }
+    static constexpr bool has_signaling_NaN = has_infinity;
+    TENSOROPS_HOST_DEVICE static constexpr T quiet_NaN() noexcept {
+        return T::from_bits(Largest + 1 + (has_infinity ? unit / 2 : 0));
+    }
+    TENSOROPS_HOST_DEVICE static constexpr T signaling_NaN() noexcept {
+        return T::from_bits(Largest + 1 + (has_infinity ? unit / 4 : 0));
+    }
     // NOLINTEND(readability-identifier-naming)
-
-private:
-    static constexpr int unit = 1 << Fraction;
-    static constexpr int one = 0x4000 - unit;
-    static constexpr int infinite = 0x8000 - unit;
 };
 
 } // namespace detail
 } // namespace tensorops
 
 template <>
-struct std::numeric_limits<tensorops::half> : tensorops::detail::narrow_float_limits<tensorops::half, 10> {};
+struct std::numeric_limits<tensorops::half> : tensorops::detail::narrow_float_limits<tensorops::half, 10, 15, 0x7bff> {
+};
 
 template <>
-struct std::numeric_limits<tensorops::bfloat16> : tensorops::detail::narrow_float_limits<tensorops::bfloat16, 7> {};
+struct std::numeric_limits<tensorops::bfloat16>
+    : tensorops::detail::narrow_float_limits<tensorops::bfloat16, 7, 127, 0x7f7f> {};

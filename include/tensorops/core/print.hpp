@@ -86,7 +86,7 @@ private:
 
     /// The fewest digits that tell `x` from its neighbours.
     static std::string shortest(T x, std::chars_format notation) {
-        if constexpr (sizeof(T) == 2) {
+        if constexpr (sizeof(T) <= 2) {
             for (int precision = 0;; ++precision) {
                 std::string text = digits(x, notation, precision);
                 double back = 0;

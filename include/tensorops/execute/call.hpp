@@ -174,7 +174,8 @@ private:
     TENSOROPS_INLINE constexpr void set_input(const X& x) {
         constexpr argument a = Traced::graph.arguments[Number];
         if constexpr (a.is == layout::number) {
-            const auto number = static_cast<element_of<a.type>>(x);
+            // A vendor's narrow float has the same bits as ours.
+            const auto number = static_cast<std::conditional_t<std::is_class_v<X>, X, element_of<a.type>>>(x);
             // Written whole, since a load that is wider than the store before it stalls.
             std::uint64_t word = 0;
             __builtin_memcpy(&word, &number, sizeof number);

@@ -62,10 +62,7 @@ struct element_machine : machine_base {
     }
     template <int, class V>
     TENSOROPS_INLINE constexpr void store(const V (&x)[1]) {
-        if constexpr (narrow_float<type>)
-            stored = type(x[0]);
-        else
-            stored = lane_cast<type>(x[0]);
+        stored = stored_as<type>(x[0]);
     }
 
 private:

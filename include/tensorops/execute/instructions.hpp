@@ -90,6 +90,14 @@ TENSOROPS_INLINE constexpr auto compute_lanes(Bound /*op*/, V... in) {
         return one::finish(one::lift(in..., 0), 1);
     } else {
         constexpr auto op = Bound::get();
+#ifdef TENSOROPS_DEVICE_PASS
+        // A form for other types, which these would convert to, is passed over.
+        if constexpr (requires {
+                          requires std::is_same_v<decltype(op.compute_on_device(in...)), decltype(op.compute(in...))>;
+                      }) {
+            if (!__builtin_is_constant_evaluated()) return op.compute_on_device(in...);
+        }
+#endif
         return op.compute(in...);
     }
 }

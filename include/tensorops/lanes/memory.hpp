@@ -156,7 +156,7 @@ TENSOROPS_INLINE auto encode_chunks(simd<T> x) {
     }
 }
 
-/// Loads simd_lanes elements, at any alignment. half and bfloat16 give floats; any non-zero byte is true.
+/// Loads simd_lanes elements, at any alignment. Narrow floats give floats; any non-zero byte is true.
 template <class S>
 TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from) {
 #if TENSOROPS_X86 == 256

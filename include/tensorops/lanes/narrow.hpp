@@ -1,13 +1,13 @@
-// Conversions between float lanes and the encodings of half and bfloat16.
+// Conversions between float lanes and the encodings of narrower floats.
 #pragma once
 
-#include <tensorops/core/half.hpp>
+#include <tensorops/core/float8.hpp>
 #include <tensorops/lanes/basic.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class S>
-concept narrow_float = std::is_same_v<S, half> || std::is_same_v<S, bfloat16>;
+concept narrow_float = std::is_same_v<S, half> || std::is_same_v<S, bfloat16> || is_float8<S>;
 
 /// to_sticky_float on each lane.
 template <class T>
@@ -35,9 +35,38 @@ TENSOROPS_INLINE simd<std::uint32_t> round_upper_halves(V x) {
     return (words + 0x7fffU + (shift_right_by<16>(words) & 1U)) | reinterpret_lanes<std::uint32_t>(is_nan(x));
 }
 
+/// The steps of an 8-bit float's own conversions, on lanes.
+template <class S, class V>
+TENSOROPS_INLINE word_lanes<V> float8_codes(V x) {
+    const auto held =
+        smaller_lanes(to_words(tensorops::abs(x)), word_lanes<V>((S::largest_code << S::dropped) + S::rebias));
+    const auto subnormal = to_words(reinterpret_lanes<float>(held) + S::subnormal_step * 0x1p23F) & 0x7f;
+    const auto normal = shift_right_by<S::dropped>(held + ((1 << (S::dropped - 1)) - 1 - S::rebias) +
+                                                   (shift_right_by<S::dropped>(held) & 1));
+    const auto code = choose(held < S::rebias + (1 << 23), subnormal, normal);
+    auto sign = shift_right_by<24>(to_words(x)) & 0x80;
+    if constexpr (!S::has_negative_zero) sign = choose(code == 0, code, sign);
+    return choose(is_nan(x), word_lanes<V>(S::nan_code), code) | sign;
+}
+
+template <class S, class Words>
+TENSOROPS_INLINE lanes_like<float, Words> float8_values(Words bits) {
+    const auto code = bits & 0x7f;
+    auto size = choose(code < 1 << S::fraction, to_words(lane_cast<float>(code) * S::subnormal_step),
+                       shift_left_by<S::dropped>(code) + S::rebias);
+    size = choose(S::has_negative_zero ? code > S::largest_code : bits == S::nan_code, Words(0x7fc00000), size);
+    if constexpr (S::has_infinity) size = choose(code == S::largest_code + 1, Words(0x7f800000), size);
+    return reinterpret_lanes<float>(size | shift_left_by<24>(bits & 0x80));
+}
+
+/// As `stored_as` each lane.
 template <narrow_float S>
-TENSOROPS_INLINE packed_register<std::uint16_t> encode_narrow(simd<float> x) {
-    if constexpr (std::is_same_v<S, bfloat16>) {
+TENSOROPS_INLINE packed_register<unsigned_of_size<sizeof(S)>> encode_narrow(simd<float> x) {
+    if constexpr (is_float8<S>) {
+        auto codes = float8_codes<S>(x);
+        if constexpr (S::has_infinity) codes = choose(is_inf(x), codes + 1, codes);
+        return pack_register<unsigned_of_size<sizeof(S)>>(codes.detail.raw);
+    } else if constexpr (std::is_same_v<S, bfloat16>) {
         return pack_register<std::uint16_t, 2>(to_words(round_upper_halves(x)).detail.raw);
     } else {
 #ifdef TENSOROPS_HALF_INSTRUCTIONS
@@ -56,12 +85,14 @@ TENSOROPS_INLINE packed_register<std::uint16_t> encode_narrow(simd<float> x) {
 }
 
 template <narrow_float S>
-TENSOROPS_INLINE simd<float> decode_narrow(packed_register<std::uint16_t> encodings) {
+TENSOROPS_INLINE simd<float> decode_narrow(packed_register<unsigned_of_size<sizeof(S)>> encodings) {
 #ifdef TENSOROPS_HALF_INSTRUCTIONS
     if constexpr (std::is_same_v<S, half>) return {from_registers_tag{}, widen_half_register(encodings)};
 #endif
-    const simd<std::int32_t> bits(from_registers_tag{}, unpack_register<std::uint16_t>(encodings));
-    if constexpr (std::is_same_v<S, bfloat16>) {
+    const simd<std::int32_t> bits(from_registers_tag{}, unpack_register<unsigned_of_size<sizeof(S)>>(encodings));
+    if constexpr (is_float8<S>) {
+        return float8_values<S>(bits);
+    } else if constexpr (std::is_same_v<S, bfloat16>) {
         return reinterpret_lanes<float>(shift_left_by<16>(bits));
     } else {
         const auto size = bits & 0x7fff;
@@ -71,15 +102,29 @@ TENSOROPS_INLINE simd<float> decode_narrow(packed_register<std::uint16_t> encodi
     }
 }
 
-/// Float lanes that hold x rounded once to half or bfloat16.
+/// Float lanes that hold x rounded once to a narrow float.
 template <narrow_float S, lanes V>
 TENSOROPS_INLINE constexpr lanes_like<float, V> round_to(V x) {
     if constexpr (!is_simd<V>)
         return S(x);
+    else if constexpr (is_float8<S>)
+        return float8_values<S>(float8_codes<S>(to_sticky_floats(x)));
     else if constexpr (std::is_same_v<S, half>)
         return decode_narrow<S>(encode_narrow<S>(to_sticky_floats(x)));
     else
         return reinterpret_lanes<float>(round_upper_halves(to_sticky_floats(x)) & 0xffff0000U);
+}
+
+/// A value as an element. It differs from a conversion in keeping an infinity that the type has, so that moving
+/// elements never changes them.
+template <class T, class V>
+TENSOROPS_INLINE constexpr T stored_as(V x) {
+    if constexpr (!narrow_float<T>)
+        return lane_cast<T>(x);
+    else if constexpr (std::is_same_v<T, float8_e5m2>)
+        return T::from_bits(static_cast<std::uint8_t>(T(x).bits + (is_inf(x) ? 1 : 0)));
+    else
+        return T(x);
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

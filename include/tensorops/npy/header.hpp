@@ -34,16 +34,19 @@ struct header {
     bool fortran_order = false;
     bool swap_bytes = false;
 
+    /// Whether it holds single opaque bytes, which may be any of the 8-bit floats.
+    bool is_ambiguous() const { return shape.dtype() == dtype::f8_e4m3; }
     std::int64_t data_bytes() const { return std::int64_t{shape.size()} * size_of(shape.dtype()); }
 };
 
-/// NumPy's code for a type, without the byte order. It has no bfloat16; ml_dtypes saves that as two opaque bytes.
+/// NumPy's code for a type, without the byte order. It has no bfloat16 or 8-bit floats; ml_dtypes saves
+/// those as opaque bytes.
 inline std::string type_code(dtype type) {
-    const char kind = type == dtype::boolean ? 'b'
-                      : type == dtype::bf16  ? 'V'
-                      : is_floating(type)    ? 'f'
-                      : is_unsigned(type)    ? 'u'
-                                             : 'i';
+    const char kind = type == dtype::boolean                     ? 'b'
+                      : type == dtype::bf16 || type > dtype::f64 ? 'V'
+                      : is_floating(type)                        ? 'f'
+                      : is_unsigned(type)                        ? 'u'
+                                                                 : 'i';
     return {kind, static_cast<char>('0' + size_of(type))};
 }
 
@@ -132,6 +135,7 @@ private:
             swap_bytes = code[0] == (native_order == '<' ? '>' : '<');
             code.remove_prefix(1);
         }
+        if (code == "f1") return dtype::f8_e5m2; // as ml_dtypes writes it, though NumPy cannot read that back
         for (int type = 0; type < dtype_count; ++type)
             if (code == type_code(static_cast<dtype>(type))) return static_cast<dtype>(type);
 

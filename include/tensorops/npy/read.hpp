@@ -36,6 +36,12 @@ public:
     }
 
     const tensorops::shape& shape() const { return header_.shape; }
+    const tensorops::shape& certain_shape() const {
+        if (header_.is_ambiguous())
+            about_.refuse(
+                "holds opaque bytes ('V1'), and does not say which 8-bit float they are; name it to load_npy");
+        return shape();
+    }
 
     template <class T, dim... E>
     tensor<T, E...> read_tensor() {
@@ -104,7 +110,8 @@ private:
     }
 
     void check_type(dtype type, const small_list<dim>& bounds) const {
-        bool fits = type == shape().dtype() && bounds.size() == shape().rank();
+        bool fits = ((type > dtype::f64 && header_.is_ambiguous()) || type == certain_shape().dtype()) &&
+                    bounds.size() == shape().rank();
         message wanted;
         wanted << name_of(type) << "[";
         for (int axis = 0; axis < bounds.size(); ++axis) {

@@ -7,7 +7,7 @@ namespace tensorops {
 
 namespace detail::inline TENSOROPS_ABI {
 
-/// The executor casts every result to its node's type. What is left to an op is rounding to a 16-bit float, `Narrow`.
+/// The executor casts every result to its node's type. What is left to an op is rounding to a narrow float, `Narrow`.
 template <class Narrow, bool Exact>
 struct conversion {
     static constexpr auto kind = tensorops::kind::pointwise;
@@ -31,14 +31,29 @@ struct conversion {
     static constexpr dtype operand_type(shapes in, int /*input*/) { return in[0].dtype(); }
     template <class V>
     static constexpr auto compute(V x) {
-        if constexpr (sizeof(Narrow) == 2)
+        if constexpr (sizeof(Narrow) < 4)
             return round_to<Narrow>(x);
         else
             return x;
     }
 };
 
-/// `x` as another type, but with no rounding to 16 bits: how a composite gives its result a type.
+/// One op for the four 8-bit floats, where the type is a value: each op that a function may choose costs compile time.
+struct float8_conversion : conversion<float, true> {
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
+        return {type, in[0].detail.symbols, in[0].detail.table};
+    }
+    template <class V>
+    constexpr auto compute(V x) const {
+        return type == dtype::f8_e4m3        ? round_to<float8_e4m3>(x)
+               : type == dtype::f8_e4m3_fnuz ? round_to<float8_e4m3_fnuz>(x)
+               : type == dtype::f8_e5m2      ? round_to<float8_e5m2>(x)
+                                             : round_to<float8_e5m2_fnuz>(x);
+    }
+};
+
+/// `x` as another type, but with no rounding to a narrow float: how a composite gives its result a type.
 template <a_value V>
 constexpr value promoted_to(const V& x, dtype type) {
     if (x.dtype() == type && !x.shape().detail.is_number) return x;
@@ -55,12 +70,14 @@ constexpr value as_real(const V& x) {
 } // namespace detail::inline TENSOROPS_ABI
 
 namespace op::inline TENSOROPS_ABI {
-/// `convert<T>{dtype_of<T>}`. One op serves all but the 16-bit floats.
+/// `convert<T>{dtype_of<T>}`. One op serves all but the narrow floats.
 template <class T = float>
-using convert = detail::conversion<std::conditional_t<sizeof(T) == sizeof(computed_type<T>), float, T>, true>;
+using convert =
+    detail::conversion<std::conditional_t<sizeof(T) == sizeof(computed_type<T>), float, element_of<dtype_of<T>>>, true>;
 } // namespace op::inline TENSOROPS_ABI
 
-/// Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. Narrowing floats rounds to even.
+/// Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. Narrowing floats rounds to even,
+/// and the 8-bit floats saturate.
 template <element T>
 constexpr value convert(const value& x) {
     return tensorops::apply(op::convert<T>{dtype_of<T>}, x);
@@ -71,6 +88,7 @@ template <std::convertible_to<value> V>
 constexpr value convert(const V& x, dtype type) {
     if (type == dtype::f16) return convert<half>(x);
     if (type == dtype::bf16) return convert<bfloat16>(x);
+    if (type > dtype::f64) return tensorops::apply(detail::deferred<detail::float8_conversion, V>{{type}}, x);
     return tensorops::apply(op::convert<>{type}, x);
 }
 

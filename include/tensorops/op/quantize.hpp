@@ -34,8 +34,10 @@ struct quantization_op : quantize_options {
         const check_shapes check{in, static_cast<const Self&>(*this)};
         const auto x = in[0];
         check.has(2, 3).require(block_size >= 0, "block_size is {}", block_size);
-        check.require(is_integer(Self::quantizes ? type : x.dtype()), "the quantised type must be an integer type");
-        if (in.size() == 3) check.integer(2);
+        const dtype quantised = Self::quantizes ? type : x.dtype();
+        check.require(is_integer(quantised) || quantised > dtype::f64,
+                      "the quantised type must be an integer type or an 8-bit float");
+        if (in.size() == 3 && is_integer(quantised)) check.integer(2);
         for (int i = 1; i < in.size(); ++i) {
             if (is_per_tensor(in[i])) continue;
             if (block_size > 0) {
@@ -84,7 +86,8 @@ struct quantize_linear : detail::quantization_op<quantize_linear> {
     template <class Values>
     constexpr value compute(const Values& in) const {
         const dtype wide = in[0].dtype() == dtype::f64 ? dtype::f64 : dtype::f32;
-        auto steps = tensorops::round(detail::promoted_to(in[0], wide) / spread(in[1], in[0], wide));
+        auto steps = detail::promoted_to(in[0], wide) / spread(in[1], in[0], wide);
+        if (is_integer(type)) steps = tensorops::round(steps);
         if (in.size() == 3) steps = steps + spread(in[2], in[0], wide);
         return tensorops::convert(steps, type);
     }
@@ -98,7 +101,9 @@ struct dequantize_linear : detail::quantization_op<dequantize_linear> {
         auto steps = in[0];
         if (in.size() == 3) {
             // The difference is taken where it is exact.
-            const dtype wide = size_of(in[0].dtype()) < 4 ? dtype::i32 : dtype::i64;
+            const dtype wide = is_floating(in[0].dtype())   ? dtype::f32
+                               : size_of(in[0].dtype()) < 4 ? dtype::i32
+                                                            : dtype::i64;
             steps = detail::promoted_to(steps, wide) - spread(in[2], in[0], wide);
         }
         if (in.size() == 3 && size_of(in[0].dtype()) == 8) {
@@ -120,7 +125,7 @@ constexpr dtype dequantized_type(const value& scale) {
 }
 } // namespace detail::inline TENSOROPS_ABI
 
-/// round(x / scale), to even, saturated to `T`.
+/// round(x / scale), to even, saturated to `T`. An 8-bit float rounds to its own values.
 template <element T = std::uint8_t>
 constexpr value quantize_linear(const value& x, const value& scale, quantize_options options = {}) {
     return tensorops::apply(detail::deferred<op::quantize_linear, T>{{options, dtype_of<T>}}, x, scale);

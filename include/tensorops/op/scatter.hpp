@@ -56,11 +56,11 @@ struct scatter_op : scatter_options {
     constexpr void merge(T& element, U update) const {
         const auto old = static_cast<computed_type<T>>(element);
         const auto given = lane_cast<computed_type<T>>(static_cast<computed_type<U>>(update));
-        element = static_cast<T>(reduction == scatter::none  ? given
-                                 : reduction == scatter::add ? add(old, given)
-                                 : reduction == scatter::mul ? multiply(old, given)
-                                 : reduction == scatter::max ? tensorops::max(old, given)
-                                                             : tensorops::min(old, given));
+        element = stored_as<T>(reduction == scatter::none  ? given
+                               : reduction == scatter::add ? add(old, given)
+                               : reduction == scatter::mul ? multiply(old, given)
+                               : reduction == scatter::max ? tensorops::max(old, given)
+                                                           : tensorops::min(old, given));
     }
 
     template <class T, class U>
@@ -76,7 +76,7 @@ struct scatter_op : scatter_options {
     }
 };
 
-/// Sums and products of 16-bit floats are made in an f32 copy, so that they are rounded once.
+/// Sums and products of narrow floats are made in an f32 copy, so that they are rounded once.
 template <class Op, a_value V>
 constexpr value apply_scatter(const Op& op, const V& x, const value& indices, const value& updates) {
     const bool accumulates = op.reduction == scatter::add || op.reduction == scatter::mul;

@@ -134,9 +134,10 @@ private:
         const instance i = s_.instances[s.instance];
         const node n = g_.nodes[i.node];
         const dtype type = s_.buffers[s.buffer].type;
-        // A store converts, so a conversion just before it would be made twice.
+        // A store converts, so a conversion just before it would be made twice. But only a conversion saturates an
+        // infinity.
         const bool converts = i.loaded == no_buffer && n.is == role::pointwise &&
-                              n.op->on_integers == integer_rule::identity && n.type == type;
+                              n.op->on_integers == integer_rule::identity && n.type == type && type != dtype::f8_e5m2;
         return converts ? step_of(s_.links[i.links.first]) : step_of(link{s.instance, i.node, n.type});
     }
 

@@ -81,7 +81,7 @@ enum class action : std::uint8_t { constant, load, cast, select, apply, reduce, 
 /// One value in static single assignment form.
 struct step_data {
     action does = action::constant;
-    dtype type = dtype::f32; // never a 16-bit float
+    dtype type = dtype::f32; // never a narrower float
     int first_input = 0, inputs = 0;
     std::int64_t with = 0; // the constant's word, the operand or the op
     unsigned moves = 0;    // loops that it may depend on

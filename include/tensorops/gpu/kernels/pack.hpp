@@ -48,10 +48,8 @@ struct pack {
     /// since one instruction may round both.
     template <class V>
     TENSOROPS_DEVICE void set_from(int i, V x) {
-        if constexpr (!narrow_float<T>)
-            set(i, lane_cast<T>(x));
-        else if constexpr (sizeof(T) != 2 || Width == 1 || !std::is_same_v<V, float>)
-            set(i, T(x));
+        if constexpr (!narrow_float<T> || sizeof(T) != 2 || Width == 1 || !std::is_same_v<V, float>)
+            set(i, stored_as<T>(x));
         else if (i % 2 == 0)
             words[i / 2] = __builtin_bit_cast(std::uint32_t, x);
         else

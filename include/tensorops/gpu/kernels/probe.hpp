@@ -32,9 +32,10 @@ concept evaluates_as_constant = requires { typename std::bool_constant<evaluate_
 template <class Bound, class... In>
 constexpr void probe_op() {
     if constexpr (!decltype(is_library_op(std::declval<const typename Bound::type*>()))::value)
-        static_assert(evaluates_as_constant<Bound, In...>,
-                      "tensorops: this op calls a function that is not constexpr, so nvcc could drop it from the "
-                      "kernel; use to::exp and the like in place of std::exp");
+        static_assert(
+            evaluates_as_constant<Bound, In...>,
+            "tensorops: this op calls a function that is not constexpr, so nvcc could drop it from the "
+            "kernel; use to::exp and the like in place of std::exp, and call intrinsics in compute_on_device");
 }
 
 template <class Stage, int Step, int... Input>

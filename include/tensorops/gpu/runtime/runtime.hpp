@@ -8,6 +8,7 @@
 #endif
 
 #include <tensorops/core/message.hpp>
+#include <tensorops/gpu/runtime/elements.hpp>
 
 /// For the functions that kernels are assembled from.
 #define TENSOROPS_DEVICE __device__ TENSOROPS_INLINE

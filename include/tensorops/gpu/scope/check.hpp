@@ -4,6 +4,7 @@
 #include <tensorops/execute/arguments.hpp>
 #include <tensorops/gpu/kernels/operand.hpp>
 #include <tensorops/gpu/scope/fragment.hpp>
+#include <tensorops/gpu/scope/fragment_2d.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
@@ -25,19 +26,35 @@ inline constexpr placement placement_of{};
 template <class Scope, class T, class Own, int Length, int Run>
 inline constexpr placement placement_of<Scope, fragment<T, Own, Length, Run>>{residence::fragment, Length, Run,
                                                                               std::is_same_v<Scope, Own>};
+template <class Scope, class T, class Layout, int Rows, int Columns>
+inline constexpr placement placement_of<Scope, fragment_2d<T, Layout, Rows, Columns>>{residence::fragment};
 template <class Scope, class T, dim... E>
 inline constexpr placement placement_of<Scope, scalar_output<T, E...>>{residence::scalar};
 template <class Scope, class X, std::size_t Count>
 inline constexpr placement placement_of<Scope, std::array<X, Count>> = placement_of<Scope, X>;
 
-template <class Scope, class Program, class Outputs, class... Arguments>
-struct scope_plan;
+/// The layout of the first 2-D fragment among some types, or void.
+template <class... X>
+struct find_layout {
+    using type = void;
+};
+template <class First, class... Rest>
+struct find_layout<First, Rest...> : find_layout<Rest...> {};
+template <class T, class Layout, int Rows, int Columns, class... Rest>
+struct find_layout<fragment_2d<T, Layout, Rows, Columns>, Rest...> {
+    using type = Layout;
+};
+template <class X, std::size_t Count, class... Rest>
+struct find_layout<std::array<X, Count>, Rest...> : find_layout<X, Rest...> {};
+template <class... X>
+using layout_of = typename find_layout<std::remove_cvref_t<X>...>::type;
 
-template <class Scope, class Program, class... Outputs, class... Arguments>
-struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
-    using scheduled = typename Program::scheduled;
-    using lowered = lowered_at<scheduled, 0>;
-    using stage = typename lowered::type;
+template <class Scope, class Outputs, class... Arguments>
+struct placements;
+
+template <class Scope, class... Outputs, class... Arguments>
+struct placements<Scope, types<Outputs...>, Arguments...> {
+    using layout = layout_of<Outputs..., Arguments...>;
 
     static constexpr placement of_argument(int number) {
         placement found;
@@ -48,11 +65,21 @@ struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
         constexpr placement all[] = {placement_of<Scope, std::remove_const_t<Outputs>>...};
         return all[number];
     }
-    static constexpr placement of_port(int port) {
-        const buffer source = lowered::buffer_in(port);
-        if (source.is == place::argument) return of_argument(source.index);
-        return source.is == place::output ? of_output(source.index) : placement{};
+    static constexpr placement of_buffer(const buffer& b) {
+        if (b.is == place::argument) return of_argument(b.index);
+        return b.is == place::output ? of_output(b.index) : placement{};
     }
+};
+
+/// For a call without 2-D fragments.
+template <class Scope, class Program, class Outputs, class... Arguments>
+struct scope_plan : placements<Scope, Outputs, Arguments...> {
+    using scheduled = typename Program::scheduled;
+    using lowered = lowered_at<scheduled, 0>;
+    using stage = typename lowered::type;
+    using placements<Scope, Outputs, Arguments...>::of_argument;
+
+    static constexpr placement of_port(int port) { return scope_plan::of_buffer(lowered::buffer_in(port)); }
 
     /// The run of the fragments that the stage touches, or 0.
     static constexpr int run = [] {
@@ -100,15 +127,5 @@ struct scope_plan<Scope, Program, types<Outputs...>, Arguments...> {
     }
     static constexpr message failure = find_failure();
 };
-
-/// The first of a call's checks that fails, or else its plan.
-template <class Scope, class F, class Outputs, class... Arguments>
-constexpr auto find_scope_plan() {
-    using check = check_of<memory::device, F, Outputs, Arguments...>;
-    if constexpr (check::failure.size != 0)
-        return std::type_identity<check>{};
-    else
-        return std::type_identity<scope_plan<Scope, typename check::program_type, Outputs, Arguments...>>{};
-}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device

@@ -3,8 +3,7 @@
 
 #include <tensorops/execute/call.hpp>
 #include <tensorops/gpu/kernels/probe.hpp>
-#include <tensorops/gpu/scope/check.hpp>
-#include <tensorops/gpu/scope/stage.hpp>
+#include <tensorops/gpu/scope/tile_stage.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
@@ -12,24 +11,35 @@ namespace tensorops::detail::inline TENSOROPS_ABI::device {
 template <class Check>
 inline constexpr bool has_failed = Check::failure.size != 0;
 
+/// The first of a call's checks that fails, or else its plan.
+template <class Scope, class F, class Outputs, class... Arguments>
+constexpr auto find_scope_plan() {
+    using check = check_of<memory::device, F, Outputs, Arguments...>;
+    using layout = typename placements<Scope, Outputs, Arguments...>::layout;
+    if constexpr (check::failure.size != 0)
+        return std::type_identity<check>{};
+    else if constexpr (std::is_void_v<layout>)
+        return std::type_identity<scope_plan<Scope, typename check::program_type, Outputs, Arguments...>>{};
+    else
+        return std::type_identity<
+            checked_tile_plan<tile_plan<layout, typename check::program_type, Outputs, Arguments...>>>{};
+}
+
 /// A call with its plan, on a scope. Every check is on values that the threads share, so they all take the same turn.
 template <class Scope, class Plan>
 class scope_call {
     using scheduled = typename Plan::scheduled;
     using traced = typename scheduled::traced;
-    using stage = typename Plan::stage;
     using call_type = call<traced>;
     static constexpr symbol assumption = scheduled::schedule.assumption;
 
-    template <int... Port>
-    static auto find_context(std::integer_sequence<int, Port...>) -> scoped<stage, Plan::of_port(Port).lives...>;
-    using context = decltype(find_context(std::make_integer_sequence<int, stage::ports::size>{}));
+    template <int Port>
+    static constexpr residence residence_in = Plan::of_port(Port).lives;
 
 public:
     template <int... Result, class... Outputs, class... Arguments>
     static TENSOROPS_DEVICE void run(const Scope& scope, std::integer_sequence<int, Result...> /*results*/,
                                      const std::tuple<Outputs...>& outputs, const Arguments&... arguments) {
-        probe_ops<stage>();
         call_type c{};
         c.set_inputs(arguments...);
         // Before any branch, or the compiler loses track of which kind of memory the outputs are in.
@@ -51,12 +61,20 @@ public:
             found = fault::overlap;
         if (found != fault::none)
             report(scope.faults, found);
+        else if constexpr (std::is_void_v<typename Plan::layout>)
+            run_stage(c, scope.faults, std::make_integer_sequence<int, Plan::stage::ports::size>{});
         else
-            scope_runner<Scope, context, Plan::run>::run(context{c.template bind<typename Plan::lowered>({})},
-                                                         scope.faults);
+            run_tile_stages<Scope, Plan>(c, scope.faults, std::make_integer_sequence<int, scheduled::stage_count>{});
     }
 
 private:
+    template <int... Port>
+    static TENSOROPS_DEVICE void run_stage(const call_type& c, fault_log faults,
+                                           std::integer_sequence<int, Port...> /*ports*/) {
+        using context = scoped<typename Plan::stage, residence_in<Port>...>;
+        probe_ops<typename Plan::stage>();
+        scope_runner<Scope, context, Plan::run>::run(context{c.template bind<typename Plan::lowered>({})}, faults);
+    }
     template <int Result, class Output, int... Input>
     static TENSOROPS_DEVICE bool clashes([[maybe_unused]] const call_type& c, std::integer_sequence<int, Input...>) {
         return (clashes_with<Result, Output, Input>(c) || ...);
@@ -75,7 +93,7 @@ private:
         } else {
             constexpr int first = result_facts(traced::graph, Result);
             constexpr int strides = result_strides(traced::graph, Result);
-            constexpr bool in_step = read.coordinates != no_box &&
+            constexpr bool in_step = scheduled::stage_count == 1 && read.coordinates != no_box &&
                                      read.coordinates == scheduled::schedule.writes[Result].coordinates &&
                                      a.rank == Output::rank() && size_of(a.type) == sizeof(typename Output::value_type);
             std::int64_t in_size = 1;
@@ -123,6 +141,12 @@ TENSOROPS_DEVICE decltype(auto) as_output(Out& out) {
         return scalar_as_output(out, std::make_integer_sequence<int, result_rank(Traced::graph, Result)>{});
 }
 
+/// A 2-D fragment is copied, since an early stage may replace what a later one reads.
+template <class X>
+TENSOROPS_DEVICE std::conditional_t<std::is_void_v<layout_of<X>>, const X&, X> as_input(const X& x) {
+    return x;
+}
+
 template <class F, class Scope, class Out, int... Result, class... Arguments>
 TENSOROPS_DEVICE void run_in_scope(const Scope& scope, Out& out, std::integer_sequence<int, Result...> results,
                                    const Arguments&... arguments) {
@@ -136,11 +160,11 @@ TENSOROPS_DEVICE void run_in_scope(const Scope& scope, Out& out, std::integer_se
         scope_call<Scope, plan>::run(scope, results,
                                      std::tuple<decltype(as_output<traced, Result>(output_at<Result>(out)))...>(
                                          as_output<traced, Result>(output_at<Result>(out))...),
-                                     arguments...);
+                                     as_input(arguments)...);
 }
 
-/// What `run` returns a result in: a number for one element, and a fragment for one row.
-template <class Scope, class Traced, int Result, int Run>
+/// What `run` returns a result in: a number for one element, and otherwise a fragment.
+template <class Scope, class Traced, int Result, int Run, class Layout>
 constexpr auto find_register_result() {
     using T = element_of<Traced::graph.nodes[Traced::graph.results[Result]].type>;
     constexpr int rank = result_rank(Traced::graph, Result);
@@ -150,9 +174,14 @@ constexpr auto find_register_result() {
         return all;
     }();
     constexpr dim length = rank == 1 ? result_bounds(Traced::graph, Result, 0) : dyn;
-    static_assert(is_single || length.is_static(),
+    constexpr dim height = rank == 2 ? result_bounds(Traced::graph, Result, 0) : dyn;
+    constexpr dim width = rank == 2 ? result_bounds(Traced::graph, Result, 1) : dyn;
+    constexpr bool is_matrix = !std::is_void_v<Layout> && height.is_static() && width.is_static();
+    static_assert(is_single || is_matrix || length.is_static(),
                   "tensorops: inside a kernel, run returns a number or one row of static length; use run_into");
-    if constexpr (is_single || !length.is_static())
+    if constexpr (is_matrix && !is_single)
+        return std::type_identity<fragment_2d<T, Layout, static_cast<int>(height.min), static_cast<int>(width.min)>>{};
+    else if constexpr (is_single || !length.is_static())
         return std::type_identity<T>{};
     else
         return std::type_identity<fragment<T, Scope, static_cast<int>(length.min), Run>>{};
@@ -163,7 +192,8 @@ TENSOROPS_DEVICE auto run_to_registers(const Scope& scope, std::integer_sequence
                                        const Arguments&... arguments) {
     using traced = trace_of<F, Arguments...>;
     constexpr int run = largest({1, placement_of<Scope, Arguments>.run...});
-    std::tuple<typename decltype(find_register_result<Scope, traced, Result, run>())::type...> made{};
+    std::tuple<typename decltype(find_register_result<Scope, traced, Result, run, layout_of<Arguments...>>())::type...>
+        made{};
     run_in_scope<F>(scope, made, results, arguments...);
     if constexpr (traced::returns_one)
         return std::get<0>(made);
@@ -175,15 +205,17 @@ TENSOROPS_DEVICE auto run_to_registers(const Scope& scope, std::integer_sequence
 
 namespace tensorops {
 
-/// Runs a one-stage function with the threads of a scope. Arguments are views, fragments and numbers. `out` is a view,
-/// a fragment, a number that every thread receives, or a tuple of those.
+/// Runs a function with the threads of a scope. Arguments are views, fragments and numbers. `out` is a view, a
+/// fragment, a number that every thread receives, or a tuple of those. Without 2-D fragments, the function must be one
+/// stage.
 template <detail::kernel_scope Scope, class F, class Out, class... Arguments>
 TENSOROPS_DEVICE void run_into(const Scope& scope, F /*f*/, Out&& out, const Arguments&... arguments) {
     detail::device::run_in_scope<F>(scope, out, std::make_integer_sequence<int, detail::output_count<Out>()>{},
                                     arguments...);
 }
 
-/// The same, returning a number for a result of one element, and a fragment for a 1-D one of static length.
+/// The same, returning a number for a result of one element, a fragment for a 1-D one of static length, and a
+/// 2-D fragment for a matrix if an argument is one.
 template <detail::kernel_scope Scope, class F, class... Arguments>
 TENSOROPS_DEVICE auto run(const Scope& scope, F /*f*/, const Arguments&... arguments) {
     using traced = detail::trace_of<F, Arguments...>;

@@ -1,4 +1,4 @@
-// Stands in for HIP's bfloat16 type, which rocPRIM names and tensorops does not use.
+// Stands in for HIP's bfloat16 type, as storage only.
 #pragma once
 
 struct hip_bfloat16 {

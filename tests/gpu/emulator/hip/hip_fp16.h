@@ -1,4 +1,4 @@
-// Stands in for HIP's half type, which rocPRIM names and tensorops does not use.
+// Stands in for HIP's half type, as storage only.
 #pragma once
 
 struct __half { // NOLINT(readability-identifier-naming)
