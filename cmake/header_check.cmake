@@ -1,11 +1,11 @@
 # The target header_check: each public header compiles alone, and all headers link twice into one program. An emulator
-# build takes the GPU's headers, but for the one that only nvcc reads. Other builds take the rest.
+# build takes the GPU's headers, but for those that only nvcc reads. Other builds take the rest.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
 if(TENSOROPS_GPU)
-    list(FILTER headers INCLUDE REGEX "/gpu[./]")
-    list(REMOVE_ITEM headers tensorops/gpu/runtime/cuda.hpp)
+    list(FILTER headers INCLUDE REGEX "/(gpu|blas)[./]")
+    list(REMOVE_ITEM headers tensorops/gpu/runtime/cuda.hpp tensorops/gpu/blas/cublas.hpp)
 else()
-    list(FILTER headers EXCLUDE REGEX "/gpu[./]")
+    list(FILTER headers EXCLUDE REGEX "/(gpu|blas)[./]")
 endif()
 
 add_executable(header_check EXCLUDE_FROM_ALL)

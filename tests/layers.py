@@ -14,7 +14,7 @@ LIBRARY = Path(__file__).resolve().parents[1] / "include" / "tensorops"
 LEVELS = {
     "": [["core"], ["lanes", "program"], ["execute"], ["op"], ["host", "gpu"], ["bench", "npy"]],
     "host": [["host"], ["tuning"], ["threads", "index_check"], ["sweep"], ["matmul"], ["ops"], ["group"], ["executor"]],
-    "gpu": [["runtime"], ["math"], ["gpu", "kernels"], ["ops"], ["executor", "scope"], ["transfer"]],
+    "gpu": [["runtime"], ["math"], ["gpu", "kernels"], ["ops"], ["executor", "scope"], ["transfer", "blas"]],
 }
 
 

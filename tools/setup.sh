@@ -66,6 +66,29 @@ need_cuda() {
     "$conda" create -q -y -p "$root/build/cuda-toolkit" --override-channels -c conda-forge cuda-version=13.0 "${missing[@]}"
 }
 
+# The headers and device libraries of ROCm 6.4, unpacked into build/rocm. Debian has them only in sid, which moves.
+need_current_rocm() {
+    need_toolchain doctest-dev python3 lld-19 clang-tools-19 debian-archive-keyring
+    need_clang
+    local folder=$root/build/rocm mirror conda package
+    [[ -e $folder/device/lib/amdgcn/bitcode ]] && return
+    if ! conda=$(find_conda); then
+        say "This step needs rocm-device-libs from conda-forge. Install micromamba to have it fetched."
+        return 1
+    fi
+    say "Unpacking HIP, rocPRIM and rocBLAS from Debian sid into build/rocm"
+    mkdir -p "$folder"/apt/{lists/partial,cache}
+    # shellcheck disable=SC2016 # apt fills it in
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror sid main" >"$folder/apt/sid.list"
+    local apt=(apt-get -qq -o Dir::Etc::SourceList="$folder/apt/sid.list" -o Dir::Etc::SourceParts=-
+        -o Dir::State::Lists="$folder/apt/lists" -o Dir::Cache="$folder/apt/cache")
+    "${apt[@]}" update
+    (cd "$folder/apt" && "${apt[@]}" download libamdhip64-dev librocprim-dev librocblas-dev)
+    for package in "$folder"/apt/*.deb; do dpkg -x "$package" "$folder"; done
+    "$conda" create -q -y -p "$folder/device" --override-channels -c conda-forge --no-deps rocm-device-libs=6.4.3
+}
+
 # oneDNN and Eigen, from conda-forge because Debian's are years older. The benchmarks also run without them.
 need_peers() {
     [[ -e $root/build/peers/include/dnnl.hpp ]] && return

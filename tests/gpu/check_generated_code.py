@@ -68,6 +68,7 @@ def faults_in(kernels: list[str], dialect: Dialect) -> list[str]:
 
 def check_headlines(code_of: dict[str, str], dialect: Dialect) -> bool:
     expected: dict[str, list[str]] = {
+        "attention_step": ["narrow loads or stores"],  # the layouts of 2-D fragments have no runs that long
         "planted_scratch": ["scratch memory", "narrow loads or stores"],
         "planted_nothing": ["no stores", "narrow loads or stores"],
     }

@@ -1,10 +1,7 @@
 // The headline kernels, compiled only so that check_generated_code.py can read their machine code.
 #include <tensorops/gpu.hpp>
 
-// It has no kernel, and is here because nothing needs to be linked.
-#if defined(__CUDACC__) && __has_include(<cublas_v2.h>)
-#include "../../examples/gpu/cublas_product.hpp"
-#endif
+#include <cmath>
 
 namespace to = tensorops;
 using to::dyn;
@@ -52,6 +49,19 @@ __global__ void wave_softmax(to::view<float, dyn, 256> y, to::view<const float, 
     to::fragment<float, to::wave, 256, 4> row;
     to::run_into(to::wave{}, [](value x) { return x * x; }, row, x[blockIdx.x]);
     to::run_into(to::wave{}, softmax_of_rows, y[blockIdx.x], row);
+}
+
+__global__ void attention_step(to::view<float, 16, 64> y, to::view<const float, 16, 32> x, int steps) {
+    using layout = std::conditional_t<to::wave::size() == 64, to::mfma_16x16, to::mma_16x8>;
+    constexpr auto step = [](value scores, value out, value most, value shift) {
+        const value masked = where(iota(scores, 1) <= iota(scores, 0) + shift, scores, -INFINITY);
+        const value new_most = max(most, reduce_max(masked, {1}));
+        return std::tuple{out * exp(most - new_most) + reduce_sum(exp(masked - new_most), {1}), new_most};
+    };
+    to::fragment_2d<float, layout, 16, 64> out;
+    to::fragment_2d<float, layout, 16, 1> most;
+    for (int i = 0; i < steps; ++i) to::run_into(to::wave{}, step, std::tie(out, most), x, out, most, i);
+    for (int i = 0; i < out.own_rows * out.own_columns; ++i) y.data()[i * 64 + threadIdx.x] = out.data()[i];
 }
 
 struct quick_sine {

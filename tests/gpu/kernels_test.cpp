@@ -174,6 +174,23 @@ TEST_CASE("packs that straddle a seam of an index map are read element by elemen
     }
 }
 
+TEST_CASE_TEMPLATE("a product's tiles load whole packs, whichever way its operands lie", T, float, to::half) {
+    constexpr auto product = [](value a, value b) { return matmul(a, b); };
+    for (const bool turned : {false, true}) {
+        for (const std::int64_t depth : {40, 39}) {
+            CAPTURE(turned);
+            mirrored<T> a(turned ? depth : 72, turned ? 72 : depth);
+            mirrored<T> b(turned ? 88 : depth, turned ? depth : 88, depth == 39 ? 1 : 0);
+            mirrored<float> y(72, 88);
+            const std::string plan = run_and_print(product, y.dense(), a.strided(turned), b.strided(turned));
+            CHECK_MESSAGE(launches(plan, "tiles, packs of 1,") == (depth == 39 && !turned ? 1 : 0), plan);
+            test::matrix<float> expected({72, 88});
+            to::run_into(to::host{}, product, expected, a.on_host(turned), b.on_host(turned));
+            test::check_near(to::to_host(y.dense()), test::elements(expected), 1e-5);
+        }
+    }
+}
+
 TEST_CASE("fast division is exact at the ends of both index widths") {
     for (const std::int64_t divisor :
          {std::int64_t{1}, std::int64_t{2}, std::int64_t{7}, std::int64_t{641}, std::int64_t{INT32_MAX},

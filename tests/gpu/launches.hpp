@@ -22,7 +22,8 @@ struct mirrored {
 
     to::view<T, dyn, dyn> dense() { return {device.data() + skew, {rows, columns}}; }
     to::strided_view<T, dyn, dyn> strided(bool transposed = false) { return over(device.data(), transposed); }
-    reference::array before(bool transposed = false) { return reference::from(over(host.data(), transposed)); }
+    to::strided_view<T, dyn, dyn> on_host(bool transposed = false) { return over(host.data(), transposed); }
+    reference::array before(bool transposed = false) { return reference::from(on_host(transposed)); }
     reference::array after(bool transposed = false) {
         auto now = to::to_host(device);
         return reference::from(over(now.data(), transposed));

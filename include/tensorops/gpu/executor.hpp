@@ -58,11 +58,7 @@ struct backend<gpu> {
     template <class Stage>
     static void run(gpu executor, const typename Stage::binding& b, void* scratch) {
         device::probe_ops<Stage>();
-        launch<Stage>({.stream = executor.stream,
-                       .faults = Stage::rules::size != 0 ? executor.faults() : fault_log{},
-                       .scratch = scratch,
-                       .has_scratch = scratch != nullptr},
-                      b);
+        launch<Stage>(dispatch_for<Stage>(executor, scratch), b);
     }
 
     template <class Stage>
@@ -70,6 +66,15 @@ struct backend<gpu> {
         std::string text;
         launch<Stage>({.faults = {}, .description = &text, .has_scratch = has_scratch}, b);
         return text.empty() ? "nothing to launch" : text;
+    }
+
+protected:
+    template <class Stage>
+    static device::dispatch<Stage> dispatch_for(gpu executor, void* scratch) {
+        return {.stream = executor.stream,
+                .faults = Stage::rules::size != 0 ? executor.faults() : fault_log{},
+                .scratch = scratch,
+                .has_scratch = scratch != nullptr};
     }
 
 private:

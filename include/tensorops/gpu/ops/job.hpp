@@ -78,18 +78,20 @@ struct op_body {
     }
 };
 
-/// Whether each row of a view is neighbours that start where a pack of `Width` may.
+/// Whether each line of a view along an axis, counted from the end, is neighbours that start where a pack of `Width`
+/// may.
 template <int Width, class View>
-bool has_aligned_rows(const View& view) {
+bool has_aligned_rows(const View& view, int along = -1) {
     using pack_type = pack<typename View::value_type, Width>;
     constexpr int unit = pack_type::alignment * Width / pack_type::bytes;
-    bool all = view.stride(-1) == 1 && pack_type::is_aligned(view.data());
-    for (int k = 0; k + 1 < View::rank(); ++k) all = all && (view.extent(k) == 1 || view.stride(k) % unit == 0);
+    bool all = view.stride(along) == 1 && pack_type::is_aligned(view.data());
+    for (int k = -View::rank(); k < 0; ++k)
+        all = all && (k == along || view.extent(k) == 1 || view.stride(k) % unit == 0);
     return all;
 }
 template <int Width, class View>
-bool has_whole_packs(const View& view) {
-    return view.extent(-1) % Width == 0 && has_aligned_rows<Width>(view);
+bool has_whole_packs(const View& view, int along = -1) {
+    return view.extent(along) % Width == 0 && has_aligned_rows<Width>(view, along);
 }
 
 /// The host side of a tuned kernel.

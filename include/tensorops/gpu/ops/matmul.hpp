@@ -19,6 +19,23 @@ struct product_tile_body {
     loop_span<0, Batch, divider> products;
     loop_span<Batch, Rank - 1, divider> rows;
     divider down, across; // tiles
+    bool a_is_packed = false, b_is_packed = false;
+
+    /// The elements that a thread loads at once from an operand that `is_packed`.
+    template <class View>
+    static constexpr int pack_width = larger<int>(16 / sizeof(typename View::value_type), 4);
+
+    /// Whether an operand is whole and aligned packs, along whichever of its last two axes a tile is loaded by.
+    template <class View>
+    static bool is_packed([[maybe_unused]] const View& x, [[maybe_unused]] int depth_axis) {
+        if constexpr (is_computed<View>) {
+            return false;
+        } else {
+            const int line_axis = -3 - depth_axis;
+            return has_whole_packs<pack_width<View>>(
+                x, runs_along_depth(x.stride(depth_axis), x.stride(line_axis)) ? depth_axis : line_axis);
+        }
+    }
 
     explicit product_tile_body(const std::int64_t* extents)
         : products(extents, {}), rows(extents, {}), down(divide_up<std::int64_t>(rows.items, side)),
@@ -36,12 +53,12 @@ struct product_tile_body {
         const auto origin = products.locate(point<std::int64_t, Rank>{{}, true}, product);
 
         // A line past the edge reads the last one again. Its sums are never stored.
-        slice_loader<A> from_a(a, a.stride(-1), a.stride(-2));
-        slice_loader<B> from_b(b, b.stride(-2), b.stride(-1));
+        slice_loader<A> from_a(a, a.stride(-1), a.stride(-2), a_is_packed);
+        slice_loader<B> from_b(b, b.stride(-2), b.stride(-1), b_is_packed);
         TENSOROPS_UNROLL
         for (int i = 0; i < loads; ++i) {
-            const auto p = rows.locate(origin, smaller(top + from_a.line_of(i), rows.items - 1));
-            const std::int64_t column = smaller(left + from_b.line_of(i), b.extent(-1) - 1);
+            const auto p = rows.locate(origin, smaller(top + from_a.line_of(i), rows.items - from_a.lines_at_once));
+            const std::int64_t column = smaller(left + from_b.line_of(i), b.extent(-1) - from_b.lines_at_once);
             from_a.start_at(i, batch_offset<Rank - 2>(a, p.at) + p.at[Rank - 2] * a.stride(-2));
             from_b.start_at(i, batch_offset<Rank - 2>(b, origin.at) + column * b.stride(-1));
         }
@@ -67,28 +84,38 @@ private:
     /// The padding spreads the depth over the banks, and keeps a thread's elements aligned as one pack.
     static constexpr int pitch = side + own;
 
+    static constexpr bool runs_along_depth(std::int64_t by_depth, std::int64_t by_line) {
+        return larger(by_depth, -by_depth) < larger(by_line, -by_line);
+    }
     static TENSOROPS_DEVICE int first_row() { return static_cast<int>(threadIdx.x / (side / own) * own); }
     static TENSOROPS_DEVICE int first_column() { return static_cast<int>(threadIdx.x % (side / own) * own); }
 
     /// One thread's share of moving a slice of `side` lines, rows of `a` or columns of `b`, to shared memory.
-    /// Neighbouring threads take neighbours in memory, whichever way the operand lies.
+    /// Neighbouring threads take neighbours in memory, whichever way the operand lies. A packed operand needs only the
+    /// first threads, which take one pack each.
     template <class View>
     struct slice_loader {
         using S = typename View::value_type;
+        static constexpr int width = pack_width<View>;
         walker<View> down;
         std::int64_t depth_stride;
+        bool is_packed;
         int line, level;           // of the thread's first element
         int line_step, level_step; // to its next
+        int lines_at_once;
         typename walker<View>::position positions[loads]{};
         S held[loads]{};
+        pack<S, width> packed{};
 
-        TENSOROPS_DEVICE slice_loader(const View& x, std::int64_t by_depth, std::int64_t by_line)
-            : down(x, slice * by_depth), depth_stride(by_depth) {
-            const bool along_depth = larger(by_depth, -by_depth) < larger(by_line, -by_line);
-            line = static_cast<int>(along_depth ? threadIdx.x / slice : threadIdx.x % side);
-            level = static_cast<int>(along_depth ? threadIdx.x % slice : threadIdx.x / side);
-            line_step = along_depth ? most_threads / slice : 0;
-            level_step = along_depth ? 0 : most_threads / side;
+        TENSOROPS_DEVICE slice_loader(const View& x, std::int64_t by_depth, std::int64_t by_line, bool in_packs)
+            : down(x, slice * by_depth), depth_stride(by_depth), is_packed(!is_computed<View> && in_packs) {
+            const bool along_depth = runs_along_depth(by_depth, by_line);
+            const unsigned first = is_packed ? threadIdx.x * width : threadIdx.x;
+            line = static_cast<int>(along_depth ? first / slice : first % side);
+            level = static_cast<int>(along_depth ? first % slice : first / side);
+            line_step = is_packed ? !along_depth : along_depth ? most_threads / slice : 0;
+            level_step = is_packed ? along_depth : along_depth ? 0 : most_threads / side;
+            lines_at_once = is_packed && !along_depth ? width : 1;
         }
 
         TENSOROPS_DEVICE int line_of(int i) const { return line + i * line_step; }
@@ -98,6 +125,13 @@ private:
         /// Starts to load the next slice, which holds zeros past the depth that is `left`.
         TENSOROPS_DEVICE void fetch(std::int64_t left) {
             const int levels = static_cast<int>(smaller<std::int64_t>(left, slice)) - level;
+            if constexpr (!is_computed<View>) {
+                if (is_packed) {
+                    packed = {};
+                    if (levels > 0 && line < side) packed.load(down.data + positions[0]);
+                    return down.advance(positions[0]);
+                }
+            }
             TENSOROPS_UNROLL
             for (int i = 0; i < loads; ++i) {
                 held[i] = i * level_step < levels ? down.read(positions[i]) : S{};
@@ -106,8 +140,14 @@ private:
         }
         template <class T>
         TENSOROPS_DEVICE void share(T (&tile)[slice][pitch]) const {
-            TENSOROPS_UNROLL
-            for (int i = 0; i < loads; ++i) tile[level + i * level_step][line_of(i)] = static_cast<T>(+held[i]);
+            if (!is_packed) {
+                TENSOROPS_UNROLL
+                for (int i = 0; i < loads; ++i) tile[level + i * level_step][line_of(i)] = static_cast<T>(+held[i]);
+            } else if (threadIdx.x < side * slice / width) {
+                TENSOROPS_UNROLL
+                for (int i = 0; i < width; ++i)
+                    tile[level + i * level_step][line_of(i)] = static_cast<T>(+packed.get(i));
+            }
         }
     };
 
@@ -194,9 +234,13 @@ struct tuned_op<gpu, op::matmul> {
         constexpr int rank = Job::rank;
         if constexpr (A::rank() > 1 && B::rank() > 1) {
             if constexpr (B::bounds(B::rank() - 1).max >= thinnest_tile) {
-                const device::product_tile_body<rank, B::rank() == 2 ? 0 : rank - 2> tiles(job.b.values);
+                device::product_tile_body<rank, B::rank() == 2 ? 0 : rank - 2> tiles(job.b.values);
+                tiles.a_is_packed = tiles.is_packed(a, -1);
+                tiles.b_is_packed = tiles.is_packed(b, -2);
+                const int width = larger(tiles.a_is_packed ? tiles.template pack_width<A> : 1,
+                                         tiles.b_is_packed ? tiles.template pack_width<B> : 1);
                 if (tiles.rows.items >= thinnest_tile && b.extent(-1) >= thinnest_tile)
-                    return job.launch("shared-memory tiles", 1, tiles, tiles.blocks());
+                    return job.launch("shared-memory tiles", width, tiles, tiles.blocks());
             }
         }
         device::product_team_body<rank> teams{{job.b.values, {}}, 0};

@@ -158,8 +158,6 @@ inline float __builtin_amdgcn_exp2f(float x) {
 }
 inline float __builtin_amdgcn_rcpf(float x) { return emulator::detail::roughly(x, 1.0 / emulator::detail::flushed(x)); }
 
-inline float __sinf(float x) { return __builtin_sinf(x); }
-
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(static_cast<int>(bits)); }
