@@ -67,6 +67,7 @@ __global__ void attention_step(to::view<float, 16, 64> y, to::view<const float, 
 struct quick_sine {
     static constexpr auto kind = to::kind::pointwise;
     static constexpr std::string_view name() { return "quick_sine"; }
+    static constexpr to::shape compute_shape(to::shapes in) { return in[0]; }
     template <class V>
     static constexpr V compute(V x) {
         return to::sin(x);

@@ -16,6 +16,7 @@ using vendor_bfloat16 = hip_bfloat16;
 
 namespace {
 
+// nvcc needs the braces round an extent that is a parameter of a kernel's template.
 template <class T, int H>
 __global__ void scale_rows(to::view<T, to::dyn, to::dim{H}> rows, T factor) {
     to::fragment<T, to::block<64>, H, 2> kept;

@@ -11,6 +11,7 @@ namespace {
 using namespace tensorops::detail;
 using device::lane_pattern;
 using std::int64_t;
+using tensorops::detail::reference;
 
 /// A map over two loops. Its values are their extents, the operand's start and strides, and then parameters.
 struct random_map {

@@ -63,18 +63,14 @@ struct meter<gpu> {
         return stop.seconds_since(start);
     }
 
-    static int identity(gpu /*executor*/) {
-        int device = 0;
-        check_status(TENSOROPS_GPU_API(GetDevice)(&device), "finding the current device");
-        return device;
-    }
+    static int identity(gpu /*executor*/) { return current_device(); }
 
     /// Four times the largest GPU caches, those of AMD's MI300.
     static std::int64_t uncached_bytes() { return std::int64_t{1} << 30; }
 
     static double stream_rate(gpu executor, std::int64_t bytes) {
         device_buffer buffer(bytes);
-        buffer.zero(bytes, executor.stream);
+        buffer.zero(bytes);
         const auto half = static_cast<std::size_t>(bytes / 2);
         return best_rate(executor, static_cast<double>(bytes), [&](std::int64_t repeats) {
             for (std::int64_t i = 0; i < repeats; ++i)
@@ -101,7 +97,11 @@ struct meter<gpu> {
     class evictor {
     public:
         explicit evictor(gpu executor) : stream_(executor.stream), buffer_(uncached_bytes()) {}
-        void operator()() { buffer_.zero(uncached_bytes(), stream_); }
+        void operator()() {
+            check_status(
+                TENSOROPS_GPU_API(MemsetAsync)(buffer_.data(), 0, static_cast<std::size_t>(uncached_bytes()), stream_),
+                "clearing", uncached_bytes());
+        }
 
     private:
         gpu_stream stream_;
