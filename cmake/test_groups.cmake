@@ -5,7 +5,7 @@ set(TENSOROPS_TESTS_PER_GROUP 8 CACHE STRING
 
 # Sets `result` to whether a file could mean something else in a namespace, or change the files after it.
 function(tensorops_must_stand_alone result source)
-    set(pattern "^#(define|pragma)|operator new|^template <>|^namespace (tensorops|test|doctest|std)[ :]")
+    set(pattern "^#(define|pragma|include <cuda_)|operator new|^template <>|^namespace (tensorops|test|doctest|std)[ :]")
     # The emulator rewrites such a file, in a copy. After other files, nvcc misspells some of its tensors' types.
     if(NOT TENSOROPS_GPU STREQUAL "hip")
         string(APPEND pattern "|<<<")

@@ -12,7 +12,7 @@ struct own_layout {
 static_assert(own_layout::rows.items(32) == 4 && own_layout::rows.position(3, 2) == 22);
 static_assert(to::transposed_layout<to::mma_16x8>::is_transposed && to::mfma_16x16::rows.tile == 16 &&
               to::mfma_32x32::rows.tile == 32);
-static_assert(to::wmma_gfx11::rows.run == 1 && to::wmma_gfx12::rows.run == 8);
+static_assert(to::wmma_gfx11::rows.run == 1 && to::wmma_gfx12::rows.run == 8 && to::wmma_gfx12::columns.lanes == 16);
 
 __global__ void row_sums(to::view<int, 16, 1> sums) {
     using matrix = to::fragment_2d<int, own_layout, 16, 8>;

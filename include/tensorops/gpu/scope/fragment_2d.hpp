@@ -67,11 +67,11 @@ public:
 
     /// Which row of the matrix the calling thread's row `i` is, and likewise for columns.
     static TENSOROPS_DEVICE int row(int i) {
-        constexpr lane_axis axis = Layout::rows;
+        constexpr lane_axis axis{Layout::rows.lanes, Layout::rows.lane_stride, Layout::rows.run};
         return Rows == 1 ? 0 : axis.position(detail::device::thread_in_block(), i);
     }
     static TENSOROPS_DEVICE int column(int j) {
-        constexpr lane_axis axis = Layout::columns;
+        constexpr lane_axis axis{Layout::columns.lanes, Layout::columns.lane_stride, Layout::columns.run};
         return Columns == 1 ? 0 : axis.position(detail::device::thread_in_block(), j);
     }
 
