@@ -36,8 +36,8 @@ class Dialect:
 
 AMD = Dialect(
     start=r"^(_Z\w+):",
-    wide_load=r"(global|flat)_load_dwordx4",
-    wide_store=r"(global|flat)_store_dwordx4",
+    wide_load=r"(global|flat)_load_(dwordx4|b128)",
+    wide_store=r"(global|flat)_store_(dwordx4|b128)",
     store=r"(global|flat)_store_",
     scratch=r"\.amdhsa_private_segment_fixed_size [1-9]",
 )

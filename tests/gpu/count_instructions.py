@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from check_generated_code import kernels_in
+from check_generated_code import AMD, NVIDIA, kernels_in
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Route:
     instructions: int = 0
 
     def after(self, instruction: str) -> "Route":
-        is_wide = re.search(r"\bSTG\.E[.\w]*\.128", instruction) is not None
+        is_wide = re.search(NVIDIA.wide_store, instruction) is not None
         return Route(
             self.stored_bytes + 16 * is_wide, self.avoided_calls - ("CALL" in instruction), self.instructions + 1
         )
@@ -69,14 +69,16 @@ def instructions_per_element(code: str, element_bytes: int) -> float:
 
 def branches_per_element(code: str, element_bytes: int) -> float:
     """Counts those that threads of a wave may take differently, and that guard floating-point work."""
-    blocks = re.split(r"s_and_saveexec|s_andn2_saveexec|s_or_saveexec|v_cmpx", code)[1:]
-    guarded = sum(re.search(r"\bv_\w+_f32|0x7fff\b", block.split("exec, exec")[0]) is not None for block in blocks)
-    return guarded * element_bytes / (16 * code.count("store_dwordx4"))
+    blocks = re.split(r"s_\w+_saveexec|v_cmpx", code)[1:]
+    guarded = sum(
+        re.search(r"\bv_\w+_f32|0x7fff\b", re.split(r"exec(?:_lo)?, exec", block)[0]) is not None for block in blocks
+    )
+    return guarded * element_bytes / (16 * len(re.findall(AMD.wide_store, code)))
 
 
 def main(path: Path) -> int:
     on_nvidia = path.suffix == ".cubin"
-    wide = r"STG\.E[.\w]*\.128" if on_nvidia else "store_dwordx4"
+    wide = (NVIDIA if on_nvidia else AMD).wide_store
     code_of = kernels_in(path)
     passed = True
     for title, headline in HEADLINES.items():

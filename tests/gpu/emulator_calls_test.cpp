@@ -172,7 +172,7 @@ TEST_CASE("while one thread waits for its faults, another runs a gather and find
 TEST_CASE("without the runtime's help, threads' own streams are still told apart") {
     using to::detail::identity_of_handle;
     const unsigned long long own = identity_of_handle(hipStreamPerThread);
-    std::jthread([&] { CHECK(identity_of_handle(hipStreamPerThread) != own); });
+    std::jthread([&] { CHECK(identity_of_handle(hipStreamPerThread) != own); }).join();
     CHECK(identity_of_handle(hipStreamPerThread) == own);
     CHECK(identity_of_handle(nullptr) != own);
 }

@@ -102,7 +102,8 @@ TEST_CASE("quantising by a scale for each row gives the integers that IEEE divis
     // At the ties between integers and on both sides of them, where a quotient's last bit decides.
     for (int row = 0; row < 96; ++row) {
         for (int i = 0; i < 160; ++i) {
-            const float tie = (static_cast<float>(i / 3 * 5 - 140) + 0.5F) * scales(row);
+            const int below = i / 3 * 5 - 140;
+            const float tie = (static_cast<float>(below) + 0.5F) * scales(row);
             x(row, i) = i % 3 == 0 ? tie : std::nextafter(tie, i % 3 == 1 ? infinity : -infinity);
         }
         std::copy(std::begin(edges), std::end(edges), &x(row, 0));

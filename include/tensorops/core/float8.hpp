@@ -136,7 +136,7 @@ using float8_e5m2_fnuz = detail::float8<2, true>;
 } // namespace tensorops
 
 template <int Fraction, bool UnsignedZero>
-struct std::numeric_limits<tensorops::detail::float8<Fraction, UnsignedZero>>
+struct std::numeric_limits<tensorops::detail::float8<Fraction, UnsignedZero>> // NOLINT(bugprone-std-namespace-*)
     : tensorops::detail::narrow_float_limits<tensorops::detail::float8<Fraction, UnsignedZero>, Fraction,
                                              tensorops::detail::float8<Fraction, UnsignedZero>::bias,
                                              tensorops::detail::float8<Fraction, UnsignedZero>::largest_code> {};

@@ -42,7 +42,7 @@ public:
         : table_(table), allowed_(table), ops_(ops),
           along_(loops.along_kept ? loops.kept - 1 : loops.kept + loops.reduced - 1) {
         for (int i = 0; i < table.steps.size; ++i) {
-            const step_id maximum = online && table.law_at(i) == law::reduce_sum ? maximum_under(i) : no_step;
+            const step_id maximum = online && reduces(i, law::reduce_sum) ? maximum_under(i) : no_step;
             renamed_.add(maximum == no_step ? rewrite(i) : sum_online(i, maximum));
         }
     }
@@ -50,6 +50,10 @@ public:
     rewritten_lists<growing> out;
 
 private:
+    /// A reduction over no loops is applied as a pointwise op.
+    constexpr bool reduces(int i, law is) const {
+        return table_.steps[i].does == action::reduce && table_.law_at(i) == is;
+    }
     constexpr std::int64_t op_for(form_id form) const { return ops_ + static_cast<int>(form); }
 
     /// Whether what is left of the outputs' last place has room for this step's error.
@@ -102,7 +106,7 @@ private:
         const step_id shift = table_.input(table_.input(term, 0), 1);
         if ((table_.steps[shift].moves & ~table_.steps[sum].moves) != 0) return no_step;
         for (int i = x; i <= shift; ++i)
-            if (table_.law_at(i) == law::reduce_max && table_.input(i, 0) == x &&
+            if (reduces(i, law::reduce_max) && table_.input(i, 0) == x &&
                 table_.steps[i].phase <= table_.steps[shift].phase)
                 return static_cast<step_id>(i);
         return no_step;

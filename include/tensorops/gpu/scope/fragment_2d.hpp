@@ -80,8 +80,8 @@ public:
     constexpr const T& operator()(int i, int j) const { return items_[i * own_columns + j]; }
     /// Register `k` of the instruction whose result is tile `down`, `across` of the matrix.
     constexpr T& in_tile(int down, int across, int k) {
-        constexpr int height = Layout::rows.items(Layout::rows.tile);
-        constexpr int width = Layout::columns.items(Layout::columns.tile);
+        constexpr int height = Layout::rows.tile / Layout::rows.lanes;
+        constexpr int width = Layout::columns.tile / Layout::columns.lanes;
         constexpr bool goes_down = requires { requires Layout::is_transposed; };
         return (*this)(down * height + (goes_down ? k % height : k / width),
                        across * width + (goes_down ? k / height : k % width));

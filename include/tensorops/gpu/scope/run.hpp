@@ -144,7 +144,7 @@ TENSOROPS_DEVICE decltype(auto) as_output(Out& out) {
 /// A 2-D fragment is copied, since an early stage may replace what a later one reads.
 template <class X>
 TENSOROPS_DEVICE std::conditional_t<std::is_void_v<layout_of<X>>, const X&, X> as_input(const X& x) {
-    return x;
+    return x; // NOLINT(bugprone-return-const-ref-from-parameter): it lives as long as the call
 }
 
 template <class F, class Scope, class Out, int... Result, class... Arguments>
