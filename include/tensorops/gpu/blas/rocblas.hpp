@@ -29,9 +29,13 @@ inline void start_gemm(blas_handle handle, gpu_stream stream, const gemm& g) {
     const blas_setting factors(
         handle, rocblas_get_pointer_mode, rocblas_set_pointer_mode, [](auto) { return rocblas_pointer_mode_host; },
         check_blas);
+// rocBLAS 6.4 deprecates the setting, but still allows atomics by default.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
     const blas_setting repeatable(
         handle, rocblas_get_atomics_mode, rocblas_set_atomics_mode, [](auto) { return rocblas_atomics_not_allowed; },
         check_blas);
+#pragma clang diagnostic pop
     check_blas(rocblas_gemm_strided_batched_ex(
         handle, form(g.a), form(g.b), g.m, g.n, g.k, g.factor(1), g.a.data, type(g.inputs), g.a.leading, g.a.between,
         g.b.data, type(g.inputs), g.b.leading, g.b.between, g.factor(0), g.c.data, type(g.outputs), g.c.leading,
