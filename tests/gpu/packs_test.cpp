@@ -90,11 +90,10 @@ TEST_CASE("skewed packs touch nothing beside their rows, and count positions fro
         const std::string plan =
             test::run_and_print(shift, std::tuple{y.strided(), where.view()}, x.strided(), bias.dense());
         CHECK_MESSAGE(launches(plan, skewed) == 2, plan);
-        CHECK(reference::difference(to::to_host(where), argmax(x.before(), 1)) == "");
-        const auto written = to::to_host(y.device);
-        for (std::int64_t i = 0; i < written.size(); ++i) {
-            const bool is_in_row = i >= y.skew && (i - y.skew) % (y.columns + 1) < y.columns;
-            CHECK((written(i).bits != y.host(i).bits) == is_in_row);
-        }
+        to::tensor<std::int64_t, dyn, 1> expected({9, 1});
+        const to::view<const float, dyn, dyn> host_bias(bias.host.data(), {1, bias.columns});
+        to::run_into(to::host{}, shift, std::tuple{y.on_host(), expected.view()}, x.on_host(), host_bias);
+        CHECK(test::elements(to::to_host(where)) == test::elements(expected));
+        CHECK(test::elements(to::to_host(y.device)) == test::elements(y.host));
     }
 }
