@@ -83,6 +83,15 @@ inline constexpr int staged_elements = reference.l1 / 8;
 inline constexpr int staging_bytes = reference.l1 * 3 / 2;
 /// The most rows in a tile that has an irregular operand, or whose rows are reduced.
 inline constexpr int max_tile_rows = 128;
+/// Short rows that are read as patches are run as one, so a tile may have more of them.
+inline constexpr int max_patched_rows = 1024;
+/// An index map is read as patches where it would take so many runs, of fewer bytes than this. Each evaluation for a patch
+/// costs as much as a few runs.
+inline constexpr std::int64_t runs_worth_patches = 96, longest_patched_run = 1024, runs_per_patch = 6;
+/// Their values, and the recursion through them, are on the stack.
+inline constexpr int most_patched_statements = 1024;
+/// A stage that only moves elements is done in bands of this size, which its patches each pass over.
+inline constexpr std::int64_t patched_band_bytes = 2 * reference.l2;
 /// The most elements in a tile of a kernel op's result: a quarter of L1, in f32.
 inline constexpr std::int64_t op_tile_elements = reference.l1 / 16;
 /// The most lines that a scan advances side by side.
@@ -110,6 +119,10 @@ constexpr std::int64_t whole_transposed_rows(std::int64_t capacity, bool streams
 constexpr std::int64_t row_block(std::int64_t l1, bool rereads, bool prefetches, std::int64_t element_bytes) {
     return !rereads ? l1 / 2 : prefetches ? smaller(l1 / 2 / element_bytes, l1 / 8) : l1 / 8;
 }
+/// Rows that are shorter than this are reduced with a lane for each.
+inline constexpr std::int64_t shortest_folded_row = 7;
+/// A reduction with no rounding takes pieces this many times as long.
+inline constexpr std::int64_t exact_piece_factor = 16;
 /// A lane adds at most this many elements of a row into one total, which keeps a sum accurate.
 inline constexpr std::int64_t terms_per_lane = 1024;
 /// The elements in a block of columns: a quarter of L2, in f32. Its pieces have so many rows, whatever its width.

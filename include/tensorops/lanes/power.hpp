@@ -100,10 +100,13 @@ TENSOROPS_INLINE constexpr detail::common_lanes<A, B> pow(A base, B exponent) {
     using type = detail::exact_lanes<A, B>;
     const auto x = detail::as_lanes<type>(base);
     const auto y = detail::as_lanes<type>(exponent);
-    if constexpr (floating_lanes<type>)
-        return detail::floating_power(x, y);
-    else
+    if constexpr (floating_lanes<type>) {
+        // With a constant exponent, only one side is compiled.
+        if (!detail::any(y != type(2))) return detail::multiply(x, x);
+        return detail::choose(y == type(2), detail::multiply(x, x), detail::floating_power(x, y));
+    } else {
         return detail::as_lanes<detail::common_lanes<A, B>>(detail::pow(x, y));
+    }
 }
 
 /// The exact remainder with the sign of a. An integer divisor of 0 gives 0.

@@ -28,11 +28,23 @@ struct host_job : op_job<Stage> {
         });
     }
 
+    static constexpr int store = first_operand<Stage, operand_data::tag::store>;
+    /// Whether nothing follows the op, and its result is stored in its own type.
+    static constexpr bool only_stores = Stage::steps::size == 2 && Stage::operands::at[store].type == dtype_of<type>;
+
+    /// `emit` for such a stage, with rows that step along any axis.
+    void store_plane(const index& at, int axis, std::int64_t rows, std::int64_t columns, const type* elements, std::int64_t pitch) const {
+        const auto out = operand_view<Stage, store>(b);
+        type* first = out.data();
+        for (int k = 0; k < rank; ++k) first += at.at[k] * out.stride(k);
+        copy_axis axes[] = {{rows, out.stride(axis), pitch}, {columns, out.stride(-1), 1}};
+        copy_block(reinterpret_cast<bits_of<type>*>(first), reinterpret_cast<const bits_of<type>*>(elements), axes, 2);
+    }
+
     /// Where the result can be written as it is made: the stage's store, if nothing follows the op and that has rows of
     /// its type, contiguous and evenly spaced through all the leading axes. Otherwise it is null.
     plane<type> direct_store() const {
-        constexpr int store = first_operand<Stage, operand_data::tag::store>;
-        if constexpr (Stage::steps::size == 2 && Stage::operands::at[store].type == dtype_of<type>) {
+        if constexpr (only_stores) {
             const auto out = operand_view<Stage, store>(b);
             const std::int64_t pitch = out.stride(larger(rank - 2, 0));
             bool is_even = out.stride(-1) == 1;

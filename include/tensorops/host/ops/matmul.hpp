@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tensorops/host/ops/small_matmul.hpp>
+#include <tensorops/host/ops/tiny_products.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
@@ -144,6 +145,8 @@ struct tuned_op<host, op::matmul> {
                           A::bounds(A::rank() - 1).min>::run(job, products_of(a, b));
         } else {
             auto all = products_of(a, b);
+            if constexpr (may_be_tiny<A, B>)
+                if (are_tiny(all)) return multiply_tiny(job, all);
             multiply_batch<typename Job::type>(all, job.executor, job.scratch, job.kept,
                                                {finish<Job>, &job, destination_of(job), job.direct_store()});
         }
@@ -157,12 +160,18 @@ struct tuned_op<host, op::matmul> {
             return "unrolled register tiles";
         } else {
             auto all = products_of(a, b);
+            if constexpr (may_be_tiny<A, B>)
+                if (are_tiny(all)) return "a vector for each row";
             all.merge();
             return name_of_plan(plan_product<product_type<A, B>>(all.first, tuning::reference.l2));
         }
     }
 
 private:
+    template <class A, class B>
+    static constexpr bool may_be_tiny = A::rank() > 1 && B::rank() > 2 && !is_computed<A> && !is_computed<B> &&
+                                        B::bounds(B::rank() - 1).min <= simd_lanes && A::bounds(A::rank() - 1).min <= 8;
+
     /// A matrix times a vector is the vector times its transpose, whose columns are then the result's last axis.
     template <class A, class B>
     static TENSOROPS_INLINE auto products_of(const A& a, const B& b) {

@@ -92,6 +92,11 @@ private:
 
             // A block that is emitted spans the last two axes, so along any earlier one it is a single step.
             constexpr bool last = along == Job::rank - 1;
+            if constexpr (along < Job::rank - 2 && Job::only_stores) {
+                at.at[along] = first;
+                job.store_plane(at, along, steps, lines, down, pitch);
+                continue;
+            }
             const std::int64_t rows = along < Job::rank - 2 ? 1 : steps;
             for (std::int64_t r = 0; r < steps; r += rows) {
                 at.at[along] = first + r;

@@ -31,7 +31,8 @@ TENSOROPS_INLINE ramp evaluate_ramp([[maybe_unused]] const typename Stage::bindi
     }
 }
 
-/// Locates an operand at `index`, for as many of `columns` along loop `Column` as it stays linear.
+/// Locates an operand at `index`, for as many of `columns` along loop `Column` as it stays linear. With
+/// `no_loop` it is one element, and the ramps fold away.
 template <class Stage, int Operand, int Column, statement... Statements>
 TENSOROPS_INLINE segment locate(const typename Stage::binding& b, const std::int64_t* index, std::int64_t columns,
                                 table<statement, Statements...> /*statements*/) {
@@ -46,7 +47,7 @@ TENSOROPS_INLINE segment locate(const typename Stage::binding& b, const std::int
     offset.value = wrapping_multiply_add(b.values[operand.values], 1, offset.value);
     for (int k = 0; k < Stage::rank; ++k)
         offset.value = wrapping_multiply_add(index[k], b.values[operand.values + 1 + k], offset.value);
-    offset.step = wrapping_multiply_add(b.values[operand.values + 1 + Column], 1, offset.step);
+    if constexpr (Column != no_loop) offset.step = wrapping_multiply_add(b.values[operand.values + 1 + Column], 1, offset.step);
     along.end_if(choice.step != 0);
     return {offset, choice.value, along.columns};
 }

@@ -1,6 +1,7 @@
 // Runs a stage with no reductions: its last two loops are cut into tiles, which threads share.
 #pragma once
 
+#include <tensorops/host/sweep/movement.hpp>
 #include <tensorops/host/sweep/tile.hpp>
 #include <tensorops/host/threads.hpp>
 
@@ -136,6 +137,8 @@ private:
 
     static __attribute__((noinline)) void run_tiles(const host executor, binding&& b, std::int64_t elements) {
         rearrange(b);
+        if constexpr (only_moves<Stage>())
+            if (move_patches<Stage>(executor, b, elements)) return;
         const traffic use = layout::traffic_of(executor, elements);
         const std::int64_t columns = b.values[column];
         const bool staged = stages_operands<Stage>(b);
@@ -145,7 +148,7 @@ private:
         if (tiles.goes_down && columns > tuning::whole_transposed_rows(capacity, use.streams && columns % 16 != 0))
             tiles.columns = smaller(tuning::transposed_columns(b.values[larger(column - 1, 0)], columns, use.streams),
                                     tiles.columns);
-        tiles.rows = has(reach_by::irregular) ? smaller<std::int64_t>(capacity / tiles.columns, tuning::max_tile_rows)
+        tiles.rows = has(reach_by::irregular) ? smaller<std::int64_t>(capacity / tiles.columns, layout::irregular_rows)
                                               : capacity / tiles.columns;
         if (tiles.rows > 8) tiles.rows -= tiles.rows % (tiles.rows < 16 ? 8 : 16);
         for_each_tile<Stage>(b, threads_for(executor.threads, layout::work_of(elements, staged)), tiles,

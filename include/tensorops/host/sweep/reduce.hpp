@@ -5,13 +5,16 @@
 // result is the same whether threads share the blocks or the pieces.
 #pragma once
 
+#include <tensorops/host/sweep/reduced_order.hpp>
 #include <tensorops/host/sweep/tile.hpp>
 #include <tensorops/host/threads.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-template <class Stage>
+template <class Given>
 class reduction_nest {
+    using order = reduced_order<Given>;
+    using Stage = typename order::stage; // NOLINT(readability-identifier-naming): as in the other nests
     using layout = host_layout<Stage>;
     using swept = typename layout::swept;
     using binding = typename Stage::binding;
@@ -73,7 +76,8 @@ class reduction_nest {
             const std::int64_t all = larger<std::int64_t>(elements, 1);
             const bool staged = stages_operands<Stage>(b);
             if constexpr (by_rows) {
-                piece = smaller<std::int64_t>(length, staged ? layout::capacity : tuning::terms_per_lane * simd_lanes);
+                constexpr std::int64_t longest = tuning::terms_per_lane * simd_lanes * (layout::is_narrow || layout::finds_extreme ? tuning::exact_piece_factor : 1);
+                piece = smaller<std::int64_t>(length, staged ? layout::capacity : longest);
                 block = tuning::row_block(tuning::l1(executor), rereads, use.prefetches, layout::element_bytes) / all;
                 if (staged) block = smaller(block, layout::capacity / piece);
                 if (block > 8) block -= block % 8;
@@ -257,12 +261,13 @@ public:
     static constexpr bool needs_scratch = kept_bytes != 0 || has_threads;
 
     static __attribute__((noinline)) std::int64_t scratch_bytes(const host& executor, const binding& b) {
-        const cuts cut(executor, b);
+        const cuts cut(executor, order::arranged(b));
         if (cut.shares_pieces) return saturating_add(heap_bytes(cut), (cut.parts() - 1) * std::int64_t{sizeof(totals)});
         return saturating_multiply(heap_bytes(cut), smaller<std::int64_t>(cut.threads, cut.blocks));
     }
 
-    static __attribute__((noinline)) void run(const host& executor, const binding& b, void* scratch) {
+    static __attribute__((noinline)) void run(const host& executor, const binding& given, void* scratch) {
+        const binding& b = order::arranged(given);
         const cuts cut(executor, b);
         share_out(cut.shares_pieces ? 1 : cut.threads, cut.blocks,
                   [&](int share, std::int64_t first, std::int64_t last) {

@@ -1,7 +1,9 @@
 // The SIMD loops that run one sweep over one tile.
 #pragma once
 
-#include <tensorops/host/sweep/machine.hpp>
+#include <tensorops/host/sweep/extremes.hpp>
+#include <tensorops/host/sweep/narrow_sweep.hpp>
+#include <tensorops/host/sweep/row_lanes.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
@@ -60,7 +62,9 @@ class host_sweep : public sweep_machine<Stage, Number> {
     template <class Body, class After>
     static TENSOROPS_INLINE void across(cursor& at, Body body, After after_unrolled) {
         const std::int64_t columns = at.t.columns;
-        const std::int64_t first = base::can_stream ? at.t.first_column : 0;
+        std::int64_t first = base::can_stream ? at.t.first_column : 0;
+        if constexpr (layout::is_narrow && base::data.over_elements)
+            if (accumulates || !at.t.use.streams) first = narrow_sweep<Stage, Number>::run(at, first);
         if constexpr (is_huge) {
             for (at.c = first; at.c < columns; at.c += simd_lanes) {
                 at.count = static_cast<int>(smaller<std::int64_t>(columns - at.c, simd_lanes));
@@ -153,12 +157,27 @@ class host_sweep : public sweep_machine<Stage, Number> {
         });
     }
 
+    /// Says whether it found the row's extreme by value, and made that its total.
+    static TENSOROPS_INLINE bool take_extreme([[maybe_unused]] cursor& at) {
+        if constexpr (layout::finds_extreme) {
+            using bound_op = type_at<layout::swept::reductions::at[0].op, typename Stage::ops>;
+            const auto* row = reinterpret_cast<const element_of<Stage::operands::at[0].type>*>(at.rows[0]);
+            const std::int64_t i = find_extreme<std::is_same_v<typename bound_op::type, op::argmax>, bound_op::get().select_last_index>(row, at.t.columns);
+            if (i >= 0) base::template total_of<0>(at.running)[0] = reducer_at<0>::lift(row[i], at.t.first_index + i);
+            return i >= 0;
+        } else {
+            return false;
+        }
+    }
+
     /// Each row has its own accumulator. They are then folded `simd_lanes` rows at a time, which shares the shuffles.
     static TENSOROPS_INLINE void reduce_rows(registers& r, cursor& at) {
+        if constexpr (!layout::rereads && Stage::dims::at[base::column].min < tuning::shortest_folded_row && !is_huge && width == 4)
+            if (at.t.columns < tuning::shortest_folded_row) return row_lanes<Stage, Number>::run(at.t);
         for_each_row(r, at, [&](std::int64_t i, auto run) __attribute__((always_inline)) {
             at.seek(i);
             reset<width>(at);
-            run();
+            if (!take_extreme(at)) run();
             base::for_each_total([&]<int R>() __attribute__((always_inline)) {
                 base::template results_of<R>(at.t)[i] = base::template total_of<R>(at.running)[0];
             });

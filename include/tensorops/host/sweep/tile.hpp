@@ -1,73 +1,11 @@
 // Points a tile at its operands, staging those that are not contiguous, and runs a sweep on it.
 #pragma once
 
-#include <tensorops/host/sweep/copy.hpp>
-#include <tensorops/host/sweep/index_map.hpp>
+#include <tensorops/host/sweep/irregular.hpp>
 #include <tensorops/host/sweep/short_rows.hpp>
 #include <tensorops/host/sweep/sweep.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
-
-/// An index along each of a stage's loops.
-template <class Stage>
-struct loop_index {
-    std::int64_t at[Stage::rank]{};
-
-    /// Sets loops `First` up to `Last` from a position counted through them in row-major order.
-    template <int First, int Last>
-    TENSOROPS_INLINE void unflatten([[maybe_unused]] const typename Stage::binding& b,
-                                    [[maybe_unused]] std::int64_t flat) {
-        for (int k = Last - 1; k > First; --k) {
-            at[k] = flat % b.values[k];
-            flat /= b.values[k];
-        }
-        if constexpr (First < Last) at[First] = flat;
-    }
-};
-
-template <class Stage, int Operand, int... Port>
-TENSOROPS_INLINE auto chosen_elements(const typename Stage::binding& b, std::int64_t choice,
-                                      std::integer_sequence<int, Port...> /*ports*/) {
-    constexpr operand_data operand = Stage::operands::at[Operand];
-    using T = element_of<operand.type>;
-    const T* found = nullptr;
-    [[maybe_unused]] const int each[] = {
-        0, (choice == Port ? found = elements_of<Stage, operand.first_port + Port>(b), 0 : 0)...};
-    return found;
-}
-
-/// One row of an irregular operand: in place if it is one contiguous run, and otherwise assembled in `buffer`.
-template <class Stage, int Operand, int Column, class T>
-TENSOROPS_INLINE const T* irregular_row(const typename Stage::binding& b, loop_index<Stage> index, std::int64_t columns,
-                                        T* buffer) {
-    constexpr operand_data operand = Stage::operands::at[Operand];
-    for (std::int64_t c = 0; c < columns;) {
-        const segment s = locate<Stage, Operand, Column>(b, index.at, columns - c, statements_of<Stage, Operand>{});
-        T* out = buffer + c;
-        if constexpr (operand.is == operand_data::tag::number) {
-            // The buffer has a vector to spare, and a later segment or row overwrites what this one spills.
-            simd<T> x = lane_index<T>() * static_cast<T>(s.offset.step) + static_cast<T>(s.offset.value);
-            const simd<T> step = simd<T>(static_cast<T>(s.offset.step)) * T{simd_lanes};
-            for (std::int64_t i = 0; i < s.run; i += simd_lanes, x += step) store(out + i, x);
-        } else if (s.choice < 0) {
-            __builtin_memset(static_cast<void*>(out), 0, static_cast<std::size_t>(s.run) * sizeof(T));
-        } else {
-            const T* from =
-                chosen_elements<Stage, Operand>(b, s.choice, std::make_integer_sequence<int, operand.ports>{}) +
-                s.offset.value;
-            if (s.run == columns && (s.offset.step == 1 || columns == 1)) return from;
-            if (s.run == 1)
-                *out = *from;
-            else if (s.offset.step == 1)
-                __builtin_memcpy(static_cast<void*>(out), from, static_cast<std::size_t>(s.run) * sizeof(T));
-            else
-                copy_plane<T>({out, 0, 1}, {from, 0, s.offset.step}, 1, s.run);
-        }
-        c += s.run;
-        index.at[Column] += s.run;
-    }
-    return buffer;
-}
 
 /// Whether any operand of the element sweeps must be staged in this call, which limits the size of a tile.
 template <class Stage>
@@ -112,7 +50,7 @@ class tile_runner {
     template <int Operand>
     struct staging<Operand, reach_by::irregular> {
         alignas(64) element_of<Stage::operands::at[Operand].type> elements[capacity + simd_lanes];
-        const char* rows[tuning::max_tile_rows];
+        const char* rows[host_layout<Stage>::irregular_rows];
     };
     template <class Numbers>
     struct all_staging;
@@ -130,11 +68,24 @@ class tile_runner {
                                                row == no_loop ? 0 : strides[row == no_loop ? 0 : row], strides[column]};
     }
 
+    /// Says whether it put the rows one after another.
     template <int Operand>
-    static __attribute__((noinline)) void locate_rows(const typename Stage::binding& b, loop_index<Stage> index,
+    static __attribute__((noinline)) bool locate_rows(const typename Stage::binding& b, loop_index<Stage> index,
                                                       std::int64_t rows, std::int64_t columns, staging<Operand>& held) {
         constexpr unsigned moves = Stage::operands::at[Operand].moves;
         if ((moves >> column & 1) == 0) columns = 1;
+        if constexpr (has_patches<Stage>(Stage::operands::at[Operand]) && (moves >> column & 1) != 0 &&
+                      (row == no_loop || (moves >> larger(row, 0) & 1) != 0)) {
+            patch_reader<Stage, Operand> tile{b, index, {}, {}, held.elements};
+            for (int k = 0; k < Stage::rank; ++k) {
+                tile.counts.at[k] = k == column ? columns : k == row ? rows : 1;
+                tile.strides.at[k] = k == column ? 1 : columns;
+            }
+            if (const std::int64_t runs = tile.template runs<column>(); runs >= tuning::runs_worth_patches && tile.read(runs)) {
+                for (std::int64_t r = 0; r < rows; ++r) held.rows[r] = reinterpret_cast<const char*>(held.elements + r * columns);
+                return true;
+            }
+        }
         const std::size_t fetched =
             smaller(static_cast<std::size_t>(columns) * sizeof held.elements[0], tuning::gathered_prefetch_bytes);
         std::uintptr_t low = UINTPTR_MAX;
@@ -151,6 +102,7 @@ class tile_runner {
             if (high - low > tuning::scattered_bytes)
                 for (std::size_t byte = 0; byte < fetched; byte += tuning::cache_line) prefetch_line(address + byte);
         }
+        return false;
     }
 
     static constexpr bool only_copies =
@@ -165,15 +117,14 @@ class tile_runner {
         });
     }
 
-    /// Short rows that follow one another in every operand are run as one.
-    static TENSOROPS_INLINE void join_rows([[maybe_unused]] tile_type& t) {
+    /// Short rows that follow one another in every operand are run as one. `joins` says whether those of the irregular
+    /// operands do.
+    static TENSOROPS_INLINE void join_rows([[maybe_unused]] tile_type& t, [[maybe_unused]] bool joins = true) {
         if constexpr (row != no_loop && Stage::loops.reduced == 0) {
-            bool joins = true;
             for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
                 constexpr operand_data operand = Stage::operands::at[I];
-                if constexpr (sweep_type::uses(I))
-                    joins &= reach<I> != reach_by::irregular &&
-                             t.at[I].pitch == (reach<I> == reach_by::splat ? 0 : t.columns * size_of(operand.type));
+                if constexpr (sweep_type::uses(I) && reach<I> != reach_by::irregular)
+                    joins &= t.at[I].pitch == (reach<I> == reach_by::splat ? 0 : t.columns * size_of(operand.type));
             });
             if (joins) t.columns *= std::exchange(t.rows, 1);
         }
@@ -233,6 +184,7 @@ public:
         const std::int64_t rows = t.rows;
         const std::int64_t columns = t.columns;
         const bool prefetches = t.use.prefetches;
+        bool follow_on = true;
         if constexpr (only_copies) {
             // Where the rows are written in order anyway, a buffer between would gain nothing.
             const auto to = plane_of<1>(b, index);
@@ -244,7 +196,7 @@ public:
             constexpr operand_data operand = Stage::operands::at[I];
             [[maybe_unused]] staging<I>& held = buffers;
             if constexpr (reach<I> == reach_by::irregular) {
-                locate_rows<I>(b, index, rows, columns, held);
+                follow_on &= locate_rows<I>(b, index, rows, columns, held);
                 t.at[I] = {reinterpret_cast<char*>(held.rows), sizeof held.rows[0]};
             } else if constexpr ((sweep_type::uses(I) || sweep_type::prefetches(I)) &&
                                  operand.is != operand_data::tag::produced) {
@@ -271,7 +223,7 @@ public:
                 point_at<I>(t, p);
             }
         });
-        join_rows(t);
+        join_rows(t, follow_on);
 
         run_sweep(t);
         for_each_store([&]<int I>() __attribute__((always_inline)) {
