@@ -13,7 +13,8 @@ struct coverage {
     mutable std::vector<int64_t> offsets;
     mutable std::vector<int> visits;
 
-    static void visit(const void* erased, const detail::patch& where, const detail::affine& offset, int64_t /*choice*/) {
+    static void visit(const void* erased, const detail::patch& where, const detail::affine& offset,
+                      int64_t /*choice*/) {
         const auto& self = *static_cast<const coverage*>(erased);
         int64_t size = 1;
         for (int k = 0; k < where.rank; ++k) size *= where.axes[k].count;
@@ -40,7 +41,7 @@ bool copies_random_block(unsigned seed) {
     int64_t spaced = 1;
     for (int k = rank - 1; k >= 0; --k) {
         const int64_t count = 1 + pick(pick(2) == 0 && size < 100 ? 70 : 4);
-        const int64_t choices[] = {1, 1, -1, 2, 0, size, -size, size + 1};
+        const int64_t choices[] = {1, 1, -1, 2 + pick(3), 0, size, -size, size + 1};
         axes[k] = {count, spaced, choices[pick(8)]};
         size *= count;
         spaced = spaced * count + (pick(4) == 0 ? 3 : 0);
@@ -77,12 +78,15 @@ TEST_CASE("patches cover an index map once, each element at its own offset") {
         const detail::operand_data operand{.values = 2, .statements = count, .offset = {true, count - 1}};
         std::vector<detail::patch_finder::result> found(count);
         const coverage seen{columns, std::vector<int64_t>(rows * columns), std::vector<int>(rows * columns)};
-        bool right = detail::patch_finder(operand, map.statements.data(), map.values.data(), 2, found.data(), 4 * rows * columns + 8)
-                         .cover({.rank = 2, .axes = {{0, 1, rows}, {1, 1, columns}}, .start = {}}, coverage::visit, &seen);
+        bool right =
+            detail::patch_finder(operand, map.statements.data(), map.values.data(), 2, found.data(),
+                                 4 * rows * columns + 8)
+                .cover({.rank = 2, .axes = {{0, 1, rows}, {1, 1, columns}}, .start = {}}, coverage::visit, &seen);
         for (int64_t i = 0; i < rows * columns; ++i) {
             const int64_t linear = map.values[2] + i / columns * map.values[3] + i % columns;
             right = right && seen.visits[i] == 1 &&
-                    seen.offsets[i] == detail::wrapping_multiply_add(map.evaluate(i / columns, i % columns).back(), 1, linear);
+                    seen.offsets[i] ==
+                        detail::wrapping_multiply_add(map.evaluate(i / columns, i % columns).back(), 1, linear);
         }
         REQUIRE_MESSAGE(right, "seed ", seed);
     }
@@ -90,5 +94,6 @@ TEST_CASE("patches cover an index map once, each element at its own offset") {
 
 TEST_CASE("a strided block is copied whole, and nothing beside it is touched") {
     for (unsigned seed = 0; seed < 1500; ++seed)
-        REQUIRE_MESSAGE((copies_random_block<std::uint8_t>(seed) && copies_random_block<std::uint32_t>(seed)), "seed ", seed);
+        REQUIRE_MESSAGE((copies_random_block<std::uint8_t>(seed) && copies_random_block<std::uint32_t>(seed)), "seed ",
+                        seed);
 }

@@ -81,6 +81,11 @@ struct ramp_arithmetic : Run {
         return reads;
     }
 
+    /// Member by member, or g++ chooses between their addresses.
+    static TENSOROPS_INLINE constexpr ramp either(bool is_first, ramp a, ramp b) {
+        return ramp(is_first ? a.value : b.value, is_first ? a.step : b.step);
+    }
+
     template <term Is>
     TENSOROPS_INLINE constexpr ramp apply(ramp a, ramp b, ramp c) {
         if constexpr (Is == term::wrapping_sum) {
@@ -93,12 +98,12 @@ struct ramp_arithmetic : Run {
         } else if constexpr (Is == term::quotient) {
             return quotient(a, b, evaluate_term(Is, a.value, b.value, 0));
         } else if constexpr (Is == term::minimum || Is == term::maximum) {
-            return less(a, b) == (Is == term::minimum) ? a : b;
+            return either(less(a, b) == (Is == term::minimum), a, b);
         } else if constexpr (Is == term::less || Is == term::unequal) {
             return ramp((Is == term::less ? less(a, b) : unequal(a, b)) ? 1 : 0);
         } else {
             static_assert(Is == term::select);
-            return unequal(a, ramp()) ? b : c;
+            return either(unequal(a, ramp()), b, c);
         }
     }
 };

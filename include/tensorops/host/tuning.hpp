@@ -85,13 +85,13 @@ inline constexpr int staging_bytes = reference.l1 * 3 / 2;
 inline constexpr int max_tile_rows = 128;
 /// Short rows that are read as patches are run as one, so a tile may have more of them.
 inline constexpr int max_patched_rows = 1024;
-/// An index map is read as patches where it would take so many runs, of fewer bytes than this. Each evaluation for a patch
-/// costs as much as a few runs.
+/// An index map is read as patches where it would take so many runs, of fewer bytes than this. Each evaluation for a
+/// patch costs as much as a few runs.
 inline constexpr std::int64_t runs_worth_patches = 96, longest_patched_run = 1024, runs_per_patch = 6;
 /// Their values, and the recursion through them, are on the stack.
 inline constexpr int most_patched_statements = 1024;
 /// A stage that only moves elements is done in bands of this size, which its patches each pass over.
-inline constexpr std::int64_t patched_band_bytes = 2 * reference.l2;
+inline constexpr std::int64_t patched_band_bytes = reference.l2 / 4;
 /// The most elements in a tile of a kernel op's result: a quarter of L1, in f32.
 inline constexpr std::int64_t op_tile_elements = reference.l1 / 16;
 /// The most lines that a scan advances side by side.

@@ -94,6 +94,13 @@ TENSOROPS_INLINE constexpr V negate(V x) {
         return {from_registers_tag{}, {-x.detail.raw.low, -x.detail.raw.high}};
 }
 
+/// Whether the compiler can tell that every lane is the same positive number.
+template <class Register, int... Lane>
+TENSOROPS_INLINE bool is_known_divisor(Register x, std::integer_sequence<int, Lane...> /*lanes*/) {
+    const bool is_divisor = ((x[Lane] == x[0]) & ... & (x[0] > 0));
+    return __builtin_constant_p(is_divisor) && is_divisor;
+}
+
 /// Integers truncate, give 0 for a zero divisor, and wrap for min / -1.
 template <lanes V>
 TENSOROPS_INLINE constexpr V divide(V a, V b) {
@@ -110,6 +117,9 @@ TENSOROPS_INLINE constexpr V divide(V a, V b) {
     } else if constexpr (sizeof(lane) == 8) {
         return lane_by_lane([](lane x, lane y) { return divide(x, y); }, a, b);
     } else {
+        // The compiler divides by a constant with a multiplication.
+        if (is_known_divisor(b.detail.raw, std::make_integer_sequence<int, simd_lanes>{}))
+            return {from_registers_tag{}, a.detail.raw / b.detail.raw[0]};
         // A quotient of these integers is never close enough to a whole number to be rounded up to it.
         using real = std::conditional_t<sizeof(lane) == 4, double, float>;
         const simd<bool> by_zero = compare<lane_operation::equal>(b, V(0));

@@ -89,6 +89,22 @@ constexpr V floored_remainder(V a, V b) {
     return rest;
 }
 
+/// Three exponents have an instruction that rounds exactly. Where the exponent is a constant, only one way is compiled.
+template <class V>
+TENSOROPS_INLINE constexpr V power_by_exponent(V base, V exponent) {
+    const auto is_quick = exponent == V(2) || exponent == V(0.5) || exponent == V(-1);
+    V result = base;
+    if (any(!is_quick)) result = floating_power(base, exponent);
+    if (!any(is_quick)) return result;
+    result = choose(exponent == V(2), multiply(base, base), result);
+    if (any(exponent == V(-1))) result = choose(exponent == V(-1), divide(V(1), base), result);
+    if (any(exponent == V(0.5))) {
+        const V root = tensorops::sqrt(choose(tensorops::is_inf(base), V(lane_infinity<V>), add(base, V(0))));
+        result = choose(exponent == V(0.5), root, result);
+    }
+    return result;
+}
+
 } // namespace tensorops::detail::inline TENSOROPS_ABI
 
 namespace tensorops {
@@ -101,9 +117,7 @@ TENSOROPS_INLINE constexpr detail::common_lanes<A, B> pow(A base, B exponent) {
     const auto x = detail::as_lanes<type>(base);
     const auto y = detail::as_lanes<type>(exponent);
     if constexpr (floating_lanes<type>) {
-        // With a constant exponent, only one side is compiled.
-        if (!detail::any(y != type(2))) return detail::multiply(x, x);
-        return detail::choose(y == type(2), detail::multiply(x, x), detail::floating_power(x, y));
+        return detail::power_by_exponent(x, y);
     } else {
         return detail::as_lanes<detail::common_lanes<A, B>>(detail::pow(x, y));
     }

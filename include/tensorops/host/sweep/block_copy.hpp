@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tensorops/host/sweep/copy.hpp>
+#include <tensorops/program/freeze.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
@@ -59,10 +60,24 @@ inline void copy_runs(char* to, const char* from, copy_axis runs, std::int64_t b
         __builtin_memcpy(to + i * runs.to, from + i * runs.from, static_cast<std::size_t>(bytes));
 }
 
-/// Lines that are read backwards, or at every other element, go through vectors. Returns how many elements were done.
+/// Adds vector `Next` of a line to the elements that are picked from it, every `Step`-th. Before vector 1, those are
+/// vector 0.
+template <int Step, int Next, int Lanes>
+struct pick_pattern {
+    static constexpr int source(int lane) {
+        const int at = lane * Step;
+        return at / Lanes == Next ? Lanes + at % Lanes : Next == 1 ? at % Lanes : lane;
+    }
+};
+
+/// Whether a line that is read at this step goes through vectors.
+constexpr bool is_shuffled(std::int64_t step) { return step == -1 || (step >= 2 && step <= 4); }
+
+/// Returns how many elements were done.
 template <class Bits>
 TENSOROPS_INLINE std::int64_t copy_shuffled(Bits* to, const Bits* from, std::int64_t step, std::int64_t count) {
-    using vector = raw_vector<Bits, smaller<int>(4 * simd_lanes / sizeof(Bits), 16)>;
+    // Few instruction sets can move narrow elements between the halves of a wide register.
+    using vector = raw_vector<Bits, (sizeof(Bits) < 4 ? 16 : 4 * simd_lanes) / sizeof(Bits)>;
     constexpr int lanes = raw_count<vector>;
     const auto read = [&](std::int64_t i) {
         vector x;
@@ -74,10 +89,15 @@ TENSOROPS_INLINE std::int64_t copy_shuffled(Bits* to, const Bits* from, std::int
         const vector x = shuffle<stepping_pattern<lanes - 1, -1>>(read(1 - lanes - i), vector{});
         __builtin_memcpy(to + i, &x, sizeof x);
     }
-    for (; step == 2 && i + lanes < count; i += lanes) {
-        const vector x = shuffle<stepping_pattern<0, 2>>(read(2 * i), read(2 * i + lanes));
-        __builtin_memcpy(to + i, &x, sizeof x);
-    }
+    for_each_index<3>([&]<int I>() __attribute__((always_inline)) {
+        constexpr int each = I + 2;
+        for (; step == each && i + lanes < count; i += lanes) {
+            vector x = shuffle<pick_pattern<each, 1, lanes>>(read(each * i), read(each * i + lanes));
+            if constexpr (each > 2) x = shuffle<pick_pattern<each, 2, lanes>>(x, read(each * i + 2 * lanes));
+            if constexpr (each > 3) x = shuffle<pick_pattern<each, 3, lanes>>(x, read(each * i + 3 * lanes));
+            __builtin_memcpy(to + i, &x, sizeof x);
+        }
+    });
     return i;
 }
 
@@ -99,9 +119,11 @@ TENSOROPS_INLINE void copy_face(Bits* to, const Bits* from, copy_axis rows, copy
     if (columns.to == 1 && columns.from == 1 && columns.count > 1)
         return copy_runs(reinterpret_cast<char*>(to), reinterpret_cast<const char*>(from),
                          {rows.count, rows.to * size, rows.from * size}, columns.count * size);
-    if (columns.to != 1 || (columns.from != -1 && columns.from != 2) || columns.count < 16)
-        return copy_bits<Bits>({to, rows.to, columns.to}, {from, rows.from, columns.from}, rows.count, columns.count, false);
-    for (std::int64_t r = 0; r < rows.count; ++r) copy_line(to + r * rows.to, from + r * rows.from, columns.from, columns.count);
+    if (columns.to != 1 || !is_shuffled(columns.from) || columns.count < 16)
+        return copy_bits<Bits>({to, rows.to, columns.to}, {from, rows.from, columns.from}, rows.count, columns.count,
+                               false);
+    for (std::int64_t r = 0; r < rows.count; ++r)
+        copy_line(to + r * rows.to, from + r * rows.from, columns.from, columns.count);
 }
 
 /// `axes` has room for two, and is rearranged. No count is 0.

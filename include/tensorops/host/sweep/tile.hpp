@@ -1,7 +1,7 @@
 // Points a tile at its operands, staging those that are not contiguous, and runs a sweep on it.
 #pragma once
 
-#include <tensorops/host/sweep/irregular.hpp>
+#include <tensorops/host/sweep/patch_reader.hpp>
 #include <tensorops/host/sweep/short_rows.hpp>
 #include <tensorops/host/sweep/sweep.hpp>
 
@@ -81,8 +81,11 @@ class tile_runner {
                 tile.counts.at[k] = k == column ? columns : k == row ? rows : 1;
                 tile.strides.at[k] = k == column ? 1 : columns;
             }
-            if (const std::int64_t runs = tile.template runs<column>(); runs >= tuning::runs_worth_patches && tile.read(runs)) {
-                for (std::int64_t r = 0; r < rows; ++r) held.rows[r] = reinterpret_cast<const char*>(held.elements + r * columns);
+            if (const std::int64_t runs = tile.template runs<column>();
+                runs >= tuning::runs_worth_patches &&
+                tile.for_each_patch(runs, [](const patch& /*where*/, auto copy) { copy.run(); })) {
+                for (std::int64_t r = 0; r < rows; ++r)
+                    held.rows[r] = reinterpret_cast<const char*>(held.elements + r * columns);
                 return true;
             }
         }
