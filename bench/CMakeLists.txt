@@ -14,6 +14,9 @@ set_source_files_properties(main.cpp chart.cpp compile_time.cpp suite.cpp table.
 set_target_properties(compare PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
                       UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 
+add_executable(everyday everyday.cpp)
+target_link_libraries(everyday PRIVATE tensorops_development)
+
 find_package(dnnl 3.13 CONFIG QUIET)
 if(dnnl_FOUND)
     target_sources(compare PRIVATE onednn.cpp matmul/onednn.cpp composed/onednn.cpp)

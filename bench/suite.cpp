@@ -47,9 +47,12 @@ struct outline {
 };
 
 /// The first is the typical one, which also runs in the 16-bit types and on two threads.
-std::vector<outline> outlines(workload work, bool in_dram) {
+std::vector<outline> outlines(const family& f, bool in_dram) {
+    const workload work = f.work;
     if (work == workload::nchw_to_nhwc) return {{28 * 28, 64}, {112 * 112, 3}, {7 * 7, 512}};
     if (work == workload::embedding_bag) return {{64}, {16}, {127}, {1024}};
+    // The fused workloads are layers of models, so they get the widths that those have.
+    if (std::string_view(f.group) == "fused") return {{1024}, {96}, {384}, {768}, {1001}, {3072}, {4096}, {50257}};
     if (in_dram) return {{1024}, {16}, {127}, {longest_row}};
     return {{1024}, {16}, {127}, {4099}, {longest_row}};
 }
@@ -130,7 +133,7 @@ std::vector<suite_row> suite() {
                 const int64_t elements = in_dram ? dram_bytes / size_of(type) / (f.inputs + f.outputs) : cache_elements;
                 rows.push_back(make_row(f, shape, type, in_dram, elements, threads));
             };
-            const auto shapes = outlines(f.work, in_dram);
+            const auto shapes = outlines(f, in_dram);
             for (const outline shape : shapes) add(shape, element::f32, 1);
             add(shapes[0], element::bf16, 1);
             add(shapes[0], element::f16, 1);

@@ -37,7 +37,7 @@ public:
         const char* fused = "bias + GELU + residual, softmax, residual + layer norm, RMS norm";
         const sample s = take(is_fused, speedup);
         const double mean = geometric_mean(s.values);
-        add(fused, "geometric mean speedup at least 1.3", cell(mean, 2), verdict(s, mean >= 1.3));
+        add(fused, "geometric mean speedup at least 1.4", cell(mean, 2), verdict(s, mean >= 1.4));
         at_least(fused, "no row under 0.95", s, 0.95);
         at_least("scaled sum, row and column sums, transpose, NCHW to NHWC, embedding bag", "no row under 0.95",
                  take(is_single, speedup), 0.95);
@@ -97,8 +97,8 @@ public:
     void add_compile_times() {
         const compile_times times = measured.compiling.value_or(compile_times{});
         const double ratio = times.softmax / times.eigen_softmax;
-        add("compile time of a fused softmax", "at most 0.7 of Eigen Tensor's", cell(ratio, 2),
-            verdict(ratio, ratio <= 0.7));
+        add("compile time of a fused softmax", "at most 0.55 of Eigen Tensor's", cell(ratio, 2),
+            verdict(ratio, ratio <= 0.55));
 
         const auto per_node = [&](int from, int to) -> double {
             return times.by_nodes.empty() ? NAN : 1e3 * (times.by_nodes.at(to) - times.by_nodes.at(from)) / (to - from);

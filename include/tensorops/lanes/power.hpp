@@ -26,11 +26,6 @@ constexpr V pow(V base, V exponent) {
 template <class V>
 constexpr V floating_power(V base, V exponent) {
     TENSOROPS_RETURN_FROM_LIBRARY(V, pow, base, exponent)
-    // Squares and cubes are common, and a product in double is far quicker than a logarithm.
-    const auto multiplied = exponent == V(2) || exponent == V(3);
-    const auto factor = lane_cast<double>(choose(multiplied, base, V(1)));
-    const V product = as_lanes<V>(factor * factor * tensorops::select(exponent == V(3), factor, 1));
-    if (!any(!multiplied)) return product;
     const auto gives_one = exponent == V(0) || tensorops::abs(base) == V(1);
     const auto logarithm = tensorops::log(lane_cast<double>(choose(gives_one, V(1), tensorops::abs(base))));
     const V size =
@@ -38,8 +33,7 @@ constexpr V floating_power(V base, V exponent) {
     const auto whole = tensorops::trunc(exponent) == exponent;
     const auto odd = whole && tensorops::trunc(exponent * V(0.5)) * 2 != exponent;
     const auto undefined = !whole && base < V(0) && base > V(-lane_infinity<V>);
-    return choose(multiplied, product,
-                  choose(undefined, V(lane_nan<V>), choose(odd, tensorops::copysign(size, base), size)));
+    return choose(undefined, V(lane_nan<V>), choose(odd, tensorops::copysign(size, base), size));
 }
 
 /// fmod in a constant expression, by long division, every step of which is exact.
@@ -89,14 +83,22 @@ constexpr V floored_remainder(V a, V b) {
     return rest;
 }
 
-/// Three exponents have an instruction that rounds exactly. Where the exponent is a constant, only one way is compiled.
+/// Three exponents have an instruction that rounds exactly, and a vector of floats is cubed in double. Where the
+/// exponent is a constant, only one way is compiled.
 template <class V>
 TENSOROPS_INLINE constexpr V power_by_exponent(V base, V exponent) {
-    const auto is_quick = exponent == V(2) || exponent == V(0.5) || exponent == V(-1);
+    constexpr bool cubes = is_simd<V> && has_float_lanes<V>;
+    const auto is_quick = exponent == V(2) || exponent == V(0.5) || exponent == V(-1) || exponent == V(cubes ? 3 : 2);
     V result = base;
     if (any(!is_quick)) result = floating_power(base, exponent);
     if (!any(is_quick)) return result;
     result = choose(exponent == V(2), multiply(base, base), result);
+    if constexpr (cubes) {
+        if (any(exponent == V(3))) {
+            const auto factor = lane_cast<double>(base);
+            result = choose(exponent == V(3), as_lanes<V>(factor * factor * factor), result);
+        }
+    }
     if (any(exponent == V(-1))) result = choose(exponent == V(-1), divide(V(1), base), result);
     if (any(exponent == V(0.5))) {
         const V root = tensorops::sqrt(choose(tensorops::is_inf(base), V(lane_infinity<V>), add(base, V(0))));

@@ -132,7 +132,9 @@ private:
         // A short window through an index map would be located afresh for every result.
         const bool is_window = stage_.nest.reduced != 0 && dim{2, 8}.contains(loops_[rank_ - 1].extent);
         for (const draft_operand& operand : draft_.operands)
-            if (is_window && (operand.irregular & loops_[rank_ - 1].covers) != 0 && (operand.irregular & reads_memory) == 0) votes += draft_.operands.size;
+            if (is_window && (operand.irregular & loops_[rank_ - 1].covers) != 0 &&
+                (operand.irregular & reads_memory) == 0)
+                votes += draft_.operands.size;
         out_.loops.along_kept = stage_.nest.reduced == 0 || (loops_[last_kept].axis != no_loop &&
                                                              (votes != 0 ? votes > 0 : !stage_.nest.last_axis_reduced));
     }

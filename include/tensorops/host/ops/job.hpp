@@ -33,7 +33,8 @@ struct host_job : op_job<Stage> {
     static constexpr bool only_stores = Stage::steps::size == 2 && Stage::operands::at[store].type == dtype_of<type>;
 
     /// `emit` for such a stage, with rows that step along any axis.
-    void store_plane(const index& at, int axis, std::int64_t rows, std::int64_t columns, const type* elements, std::int64_t pitch) const {
+    void store_plane(const index& at, int axis, std::int64_t rows, std::int64_t columns, const type* elements,
+                     std::int64_t pitch) const {
         const auto out = operand_view<Stage, store>(b);
         type* first = out.data();
         for (int k = 0; k < rank; ++k) first += at.at[k] * out.stride(k);

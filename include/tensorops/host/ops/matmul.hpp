@@ -169,8 +169,9 @@ struct tuned_op<host, op::matmul> {
 
 private:
     template <class A, class B>
-    static constexpr bool may_be_tiny = A::rank() > 1 && B::rank() > 2 && !is_computed<A> && !is_computed<B> &&
-                                        B::bounds(B::rank() - 1).min <= simd_lanes && A::bounds(A::rank() - 1).min <= 8;
+    static constexpr bool may_be_tiny = A::rank() > 1 && B::rank() > 2 && !is_computed<A> &&
+                                        !is_computed<B> && B::bounds(B::rank() - 1).min <= simd_lanes
+                                        && A::bounds(A::rank() - 1).min <= 8;
 
     /// A matrix times a vector is the vector times its transpose, whose columns are then the result's last axis.
     template <class A, class B>

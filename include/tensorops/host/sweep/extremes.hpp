@@ -18,7 +18,9 @@ __attribute__((noinline)) std::int64_t find_extreme(const T* row, std::int64_t c
         return x;
     };
     const auto better = [](auto a, auto b) { return Largest ? (a > b ? a : b) : (a < b ? a : b); };
-    const auto any_lane = [](auto mask) { return any_sign_in_register(same_bits<full_register<std::int32_t>>(mask) != 0); };
+    const auto any_lane = [](auto mask) {
+        return any_sign_in_register(same_bits<full_register<std::int32_t>>(mask) != 0);
+    };
 
     // Blocks are met in the order that wins a tie, and the last overlaps the one before it.
     T best = row[Last ? count - 1 : 0];
@@ -33,7 +35,8 @@ __attribute__((noinline)) std::int64_t find_extreme(const T* row, std::int64_t c
         // A sum keeps a NaN, which a comparison would lose. Opposite infinities are only a false alarm.
         if constexpr (std::is_floating_point_v<T>)
             nans += ((each[0] + each[1]) + (each[2] + each[3])) + ((each[4] + each[5]) + (each[6] + each[7]));
-        const vector most = better(better(better(each[0], each[1]), better(each[2], each[3])), better(better(each[4], each[5]), better(each[6], each[7])));
+        const vector most = better(better(better(each[0], each[1]), better(each[2], each[3])),
+                                   better(better(each[4], each[5]), better(each[6], each[7])));
         if (!any_lane(better(most, so_far) != so_far)) continue;
         for (int i = 0; i < lanes; ++i) best = better(most[i], best);
         so_far = best - vector{};

@@ -47,7 +47,8 @@ TENSOROPS_INLINE segment locate(const typename Stage::binding& b, const std::int
     offset.value = wrapping_multiply_add(b.values[operand.values], 1, offset.value);
     for (int k = 0; k < Stage::rank; ++k)
         offset.value = wrapping_multiply_add(index[k], b.values[operand.values + 1 + k], offset.value);
-    if constexpr (Column != no_loop) offset.step = wrapping_multiply_add(b.values[operand.values + 1 + Column], 1, offset.step);
+    if constexpr (Column != no_loop)
+        offset.step = wrapping_multiply_add(b.values[operand.values + 1 + Column], 1, offset.step);
     along.end_if(choice.step != 0);
     return {offset, choice.value, along.columns};
 }

@@ -61,11 +61,12 @@ struct host_layout {
         return any;
     }();
 
-    /// Whether the stage reads its rows once, for one reduction, and that is one of `Ops`.
+    /// Whether the stage reads its elements once, for one reduction, and that is one of `Ops`.
     template <class... Ops>
     static constexpr bool only_reduces_by() {
-        if constexpr (reduces_rows && element_sweeps == 1 && swept::reductions::size == 1)
-            return (std::is_same_v<typename type_at<swept::reductions::at[0].op, typename Stage::ops>::type, Ops> || ...);
+        if constexpr (element_sweeps == 1 && swept::reductions::size == 1)
+            return (std::is_same_v<typename type_at<swept::reductions::at[0].op, typename Stage::ops>::type, Ops> ||
+                    ...);
         else
             return false;
     }
@@ -85,8 +86,12 @@ struct host_layout {
     /// Whether all the work on elements is on integers of 8 or 16 bits: see narrow_sweep.hpp.
     static constexpr bool is_narrow = [] {
         constexpr auto narrow = [](dtype type) { return !is_floating(type) && size_of(type) <= 2; };
-        if (!narrow(Stage::operands::at[0].type) || loops.has_kernel_op() || loops.is_program || Stage::dims::at[column].max < 16 * simd_lanes) return false;
-        if (loops.reduced != 0 && !only_reduces_by<op::reduce_sum, op::reduce_mean, op::reduce_max, op::reduce_min, op::reduce_any, op::reduce_all>()) return false;
+        if (!narrow(Stage::operands::at[0].type) || loops.has_kernel_op() || loops.is_program ||
+            Stage::dims::at[column].max < 16 * simd_lanes)
+            return false;
+        if (loops.reduced != 0 && !only_reduces_by<op::reduce_sum, op::reduce_mean, op::reduce_max, op::reduce_min,
+                                                   op::reduce_any, op::reduce_all>())
+            return false;
         int wide = 0;
         for (const step_data& step : Stage::steps::all()) {
             if (step.phase != 0 || step.does == action::constant) continue;
@@ -99,12 +104,11 @@ struct host_layout {
     /// Whether it only finds where the rows of one input have their extremes: see extremes.hpp.
     static constexpr bool finds_extreme = [] {
         const dtype type = Stage::operands::at[0].type;
-        return only_reduces_by<op::argmax, op::argmin>() && Stage::steps::at[0].does == action::load &&
+        return reduces_rows && only_reduces_by<op::argmax, op::argmin>() && Stage::steps::at[0].does == action::load &&
                Stage::steps::at[1].does == action::reduce && type == computed_as(type) && type != dtype::boolean &&
                (Stage::operands::at[0].moves >> column & 1) != 0;
     }();
 
-    /// The work on one element, in eighths
     /// The work on one element, in eighths of what `threads_for` counts as one.
     static constexpr std::int64_t effort = [] {
         std::int64_t count = 0;
@@ -193,7 +197,9 @@ struct host_layout {
 
     /// The most rows in a tile that has an irregular operand.
     static constexpr int irregular_rows =
-        loops.reduced == 0 && has_short_rows ? larger(smaller(capacity / 4, tuning::max_patched_rows), tuning::max_tile_rows) : tuning::max_tile_rows;
+        loops.reduced == 0 && has_short_rows
+            ? larger(smaller(capacity / 4, tuning::max_patched_rows), tuning::max_tile_rows)
+            : tuning::max_tile_rows;
 
     /// Sweeps address the operands, then the spills, then the reductions' totals.
     static constexpr int first_spill = Stage::operands::size;

@@ -29,39 +29,42 @@ class narrow_sweep {
     struct all_results<std::integer_sequence<int, Operand...>> : results<Operand>... {};
     using block_results = all_results<std::make_integer_sequence<int, Stage::operands::size>>;
 
-    /// One element. `totals` has one for each lane of a block.
+    /// One element. `lanes` has a total for each lane of a block.
     template <class Total>
     struct machine : machine_base {
         const cursor& at;
         std::int64_t first;
         int lane;
         block_results& out;
-        Total* totals;
+        Total* lanes;
 
         template <int Operand, int, class V>
         TENSOROPS_INLINE void load(V* x) const {
             constexpr bool moves = (Stage::operands::at[Operand].moves >> base::column & 1) != 0;
-            *x = static_cast<V>(read_element(reinterpret_cast<const stored<Operand>*>(at.rows[Operand]) + (moves ? first + lane : 0)));
+            *x = static_cast<V>(
+                read_element(reinterpret_cast<const stored<Operand>*>(at.rows[Operand]) + (moves ? first + lane : 0)));
         }
         template <int Operand, class V>
         TENSOROPS_INLINE void store(const V (&x)[1]) const {
-            static_cast<results<Operand>&>(out).at[lane] = static_cast<held<stored<Operand>>>(lane_cast<stored<Operand>>(x[0]));
+            static_cast<results<Operand>&>(out).at[lane] =
+                static_cast<held<stored<Operand>>>(lane_cast<stored<Operand>>(x[0]));
         }
         template <int R, class V>
         TENSOROPS_INLINE void accumulate(const V (&x)[1]) const {
             if constexpr (sizeof(V) > 2)
-                totals[lane] = static_cast<Total>(totals[lane] + static_cast<Total>(x[0]));
+                lanes[lane] = static_cast<Total>(lanes[lane] + static_cast<Total>(x[0]));
             else
-                totals[lane] = static_cast<Total>(reducer_of<typename base::swept, R, float>::include(static_cast<V>(totals[lane]), x[0], 0));
+                lanes[lane] = static_cast<Total>(
+                    reducer_of<typename base::swept, R, float>::include(static_cast<V>(lanes[lane]), x[0], 0));
         }
     };
 
     template <class Total>
-    static TENSOROPS_INLINE void run_block(const cursor& at, std::int64_t first, Total* totals) {
+    static TENSOROPS_INLINE void run_block(const cursor& at, std::int64_t first, Total* lanes) {
         block_results out;
         for (int lane = 0; lane < block; ++lane) {
             typename code::template registers<float, 1> r{};
-            machine<Total> m{{}, at, first, lane, out, totals};
+            machine<Total> m{{}, at, first, lane, out, lanes};
             code::template level<once_a_tile>::template run<1>(r, m);
             code::template level<once_a_row>::template run<1>(r, m);
             code::template level<each_column>::template run<1>(r, m);
@@ -77,32 +80,72 @@ class narrow_sweep {
         });
     }
 
+    /// For a sweep that accumulates.
+    struct totals {
+        using reducer = typename base::template reducer_at<0>;
+        using sum = lane_type<typename reducer::accumulator>;
+        static constexpr dtype term = host_layout<Stage>::narrow_term;
+        /// A wider sum is made in the narrowest type that so many terms cannot overflow.
+        static constexpr int most_terms = 255;
+        using type =
+            std::conditional_t<sizeof(sum) <= 2, held<sum>,
+                               std::conditional_t<term == dtype::boolean, std::uint8_t,
+                                                  std::conditional_t<is_unsigned(term), std::uint16_t, std::int16_t>>>;
+
+        type at[block];
+
+        TENSOROPS_INLINE totals() {
+            for (type& each : at) each = static_cast<type>(reducer_of<typename base::swept, 0, float>::identity());
+        }
+        TENSOROPS_INLINE auto vector(int first) const {
+            return lane_cast<std::conditional_t<sizeof(sum) <= 2, sum, std::int32_t>>(detail::load(at + first));
+        }
+    };
+
+    static TENSOROPS_INLINE std::int64_t end_of_blocks(const cursor& at, std::int64_t first) {
+        return at.t.columns - (at.t.columns - first) % block;
+    }
+
 public:
     /// Runs the whole blocks of a row from column `first`, and returns where they end.
     static TENSOROPS_INLINE std::int64_t run(cursor& at, std::int64_t first) {
-        const std::int64_t end = at.t.columns - (at.t.columns - first) % block;
+        const std::int64_t end = end_of_blocks(at, first);
         if constexpr (!base::accumulates) {
             for (; first != end; first += block) run_block<char>(at, first, nullptr);
         } else {
-            using reducer = typename base::template reducer_at<0>;
-            using sum = lane_type<typename reducer::accumulator>;
-            constexpr dtype term = host_layout<Stage>::narrow_term;
-            // A wider sum is made in the narrowest type that 255 terms cannot overflow.
-            using total = std::conditional_t<sizeof(sum) <= 2, held<sum>, std::conditional_t<term == dtype::boolean, std::uint8_t, std::conditional_t<is_unsigned(term), std::uint16_t, std::int16_t>>>;
             auto& running = base::template total_of<0>(at.running)[0];
             while (first != end) {
-                total totals[block];
-                for (total& each : totals) each = static_cast<total>(reducer_of<typename base::swept, 0, float>::identity());
-                for (const std::int64_t last = smaller(end, first + 255 * block); first != last; first += block) run_block(at, first, totals);
-                auto all = lane_cast<std::conditional_t<sizeof(sum) <= 2, sum, std::int32_t>>(detail::load(totals));
+                totals lanes;
+                for (const std::int64_t last = smaller(end, first + totals::most_terms * block); first != last;
+                     first += block)
+                    run_block(at, first, lanes.at);
+                auto all = lanes.vector(0);
                 for (int i = simd_lanes; i < block; i += simd_lanes) {
-                    const auto next = lane_cast<lane_type<decltype(all)>>(detail::load(totals + i));
-                    if constexpr (sizeof(sum) <= 2)
-                        all = reducer::combine(all, next);
+                    if constexpr (sizeof(typename totals::sum) <= 2)
+                        all = totals::reducer::combine(all, lanes.vector(i));
                     else
-                        all += next;
+                        all += lanes.vector(i);
                 }
-                running = reducer::combine(running, lane_cast<sum>(all));
+                running = totals::reducer::combine(running, lane_cast<typename totals::sum>(all));
+            }
+        }
+        return end;
+    }
+
+    /// Reduces the whole blocks of columns over a strip of rows, into the tile's totals, and returns where they end.
+    static TENSOROPS_INLINE std::int64_t run_down(cursor& at, std::int64_t first_row, std::int64_t gap) {
+        static_assert(larger(tuning::strip_rows, tuning::spread_strip_rows) <= totals::most_terms);
+        const std::int64_t end = end_of_blocks(at, 0);
+        auto* result = base::template results_of<0>(at.t);
+        for (std::int64_t first = 0; first != end; first += block) {
+            totals lanes;
+            for (std::int64_t i = first_row; i < at.t.rows; i += gap) {
+                at.seek(i);
+                run_block(at, first, lanes.at);
+            }
+            for (int i = 0; i < block; i += simd_lanes, ++result) {
+                const auto part = lane_cast<typename totals::sum>(lanes.vector(i));
+                *result = first_row == 0 ? part : totals::reducer::combine(*result, part);
             }
         }
         return end;

@@ -197,7 +197,8 @@ private:
 
         const int axis = widest(rest);
         std::int64_t common = divisor;
-        for (std::int64_t other = larger(rest.per[axis], -rest.per[axis]); other != 0;) common = std::exchange(other, common % other);
+        for (std::int64_t other = larger(rest.per[axis], -rest.per[axis]); other != 0;)
+            common = std::exchange(other, common % other);
         if (divisor / common <= where_->axes[axis].count / 2 && where_->rank < patch::most_axes)
             return ask({axis, divisor / common, true});
         for (const std::int64_t bound : {std::int64_t{0}, divisor}) less(rest, {bound, {}});

@@ -76,7 +76,9 @@ class reduction_nest {
             const std::int64_t all = larger<std::int64_t>(elements, 1);
             const bool staged = stages_operands<Stage>(b);
             if constexpr (by_rows) {
-                constexpr std::int64_t longest = tuning::terms_per_lane * simd_lanes * (layout::is_narrow || layout::finds_extreme ? tuning::exact_piece_factor : 1);
+                constexpr std::int64_t longest =
+                    tuning::terms_per_lane * simd_lanes *
+                    (layout::is_narrow || layout::finds_extreme ? tuning::exact_piece_factor : 1);
                 piece = smaller<std::int64_t>(length, staged ? layout::capacity : longest);
                 block = tuning::row_block(tuning::l1(executor), rereads, use.prefetches, layout::element_bytes) / all;
                 if (staged) block = smaller(block, layout::capacity / piece);

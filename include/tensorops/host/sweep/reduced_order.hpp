@@ -13,7 +13,8 @@ constexpr bool has_flexible_order() {
     for (int k = Stage::loops.kept; all && k < Stage::rank; ++k) all = Stage::dims::at[k] == dyn;
     for (int i = 0; all && i < Stage::operands::size; ++i) {
         const operand_data operand = Stage::operands::at[i];
-        all = (operand.irregular & reduced) == 0 && ((operand.moves & reduced) == 0 || (operand.moves & reduced) == reduced);
+        all = (operand.irregular & reduced) == 0 &&
+              ((operand.moves & reduced) == 0 || (operand.moves & reduced) == reduced);
     }
     return all;
 }
@@ -56,7 +57,9 @@ struct reduced_order<Stage, true> {
             if (b.values[k] > 1 && for_all([&](const std::int64_t* strides) { return strides[k] == 1; })) make_last(k);
         for (int turn = 1; turn < Stage::loops.reduced; ++turn)
             for (int k = Stage::loops.kept; k < last; ++k)
-                if (for_all([&](const std::int64_t* strides) { return strides[k] == saturating_multiply(strides[last], b.values[last]); }))
+                if (for_all([&](const std::int64_t* strides) {
+                        return strides[k] == saturating_multiply(strides[last], b.values[last]);
+                    }))
                     b.values[last] = saturating_multiply(b.values[last], std::exchange(b.values[k], 1));
         // Gathering a long loop costs less than starting a piece for every few elements.
         if (b.values[last] < 8 && saturating_multiply(b.values[last], b.values[Stage::loops.kept - 1]) < 64)

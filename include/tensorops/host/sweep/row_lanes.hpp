@@ -36,8 +36,10 @@ class row_lanes {
             const auto element = [&](int lane) __attribute__((always_inline)) {
                 const std::int64_t row = is_whole ? first_row + lane : smaller(first_row + lane, t.rows - 1);
                 const char* start = t.at[Operand].data + row * t.at[Operand].pitch;
-                if constexpr (reach_of(operand, base::column) == reach_by::irregular) start = *reinterpret_cast<const char* const*>(start);
-                const T x = static_cast<T>(read_element(reinterpret_cast<const element_of<operand.type>*>(start) + ((operand.moves >> base::column & 1) != 0 ? column : 0)));
+                if constexpr (reach_of(operand, base::column) == reach_by::irregular)
+                    start = *reinterpret_cast<const char* const*>(start);
+                const T x = static_cast<T>(read_element(reinterpret_cast<const element_of<operand.type>*>(start) +
+                                                        ((operand.moves >> base::column & 1) != 0 ? column : 0)));
                 return static_cast<held_lane<T>>(std::is_same_v<T, bool> ? -x : +x);
             };
             if constexpr (sizeof(T) == 8) {
@@ -52,7 +54,9 @@ class row_lanes {
     template <bool IsWhole>
     static TENSOROPS_INLINE void run_rows(const typename base::tile_type& t, std::int64_t first) {
         typename base::totals running;
-        base::for_each_total([&]<int R>() __attribute__((always_inline)) { base::template total_of<R>(running)[0] = base::template reducer_at<R>::identity(); });
+        base::for_each_total([&]<int R>() __attribute__((always_inline)) {
+            base::template total_of<R>(running)[0] = base::template reducer_at<R>::identity();
+        });
 #pragma GCC unroll 1
         for (std::int64_t column = 0; column < t.columns; ++column) {
             typename code::template registers<simd<float>, 1> r;
@@ -62,7 +66,8 @@ class row_lanes {
             code::template level<each_column>::template run<1>(r, m);
         }
         base::for_each_total([&]<int R>() __attribute__((always_inline)) {
-            base::template results_of<R>(t)[static_cast<std::uint64_t>(first) / simd_lanes] = base::template total_of<R>(running)[0];
+            base::template results_of<R>(t)[static_cast<std::uint64_t>(first) / simd_lanes] =
+                base::template total_of<R>(running)[0];
         });
     }
 

@@ -104,7 +104,10 @@ private:
             std::int64_t head = 0;
             std::int64_t unit = 1;
             for (const sized_entry each : stores) {
-                const std::uintptr_t bytes = (0 - reinterpret_cast<std::uintptr_t>(at[each.entry].data)) % 64;
+                const auto start = reinterpret_cast<std::uintptr_t>(at[each.entry].data);
+                // The line that two rows share is stored as usual, and a miss on it would hold up every later store.
+                prefetch_line(start + 2 * static_cast<std::uintptr_t>(at[each.entry].pitch));
+                const std::uintptr_t bytes = (0 - start) % 64;
                 head = larger(head, static_cast<std::int64_t>(bytes) / each.element_size);
                 unit = larger<std::int64_t>(unit, 64 / each.element_size);
             }

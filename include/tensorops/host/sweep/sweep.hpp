@@ -58,13 +58,11 @@ class host_sweep : public sweep_machine<Stage, Number> {
         code::template level<Level>::template run<Width>(r, m);
     }
 
-    /// Calls `body<Width, Partial>()` across the columns, and `after_unrolled()` if any were done `width` at a time.
+    /// Calls `body<Width, Partial>()` across the columns from `first`, and `after_unrolled()` if any were done `width`
+    /// at a time.
     template <class Body, class After>
-    static TENSOROPS_INLINE void across(cursor& at, Body body, After after_unrolled) {
+    static TENSOROPS_INLINE void across(cursor& at, std::int64_t first, Body body, After after_unrolled) {
         const std::int64_t columns = at.t.columns;
-        std::int64_t first = base::can_stream ? at.t.first_column : 0;
-        if constexpr (layout::is_narrow && base::data.over_elements)
-            if (accumulates || !at.t.use.streams) first = narrow_sweep<Stage, Number>::run(at, first);
         if constexpr (is_huge) {
             for (at.c = first; at.c < columns; at.c += simd_lanes) {
                 at.count = static_cast<int>(smaller<std::int64_t>(columns - at.c, simd_lanes));
@@ -98,8 +96,11 @@ class host_sweep : public sweep_machine<Stage, Number> {
 
     static TENSOROPS_INLINE void run_row(registers& r, cursor& at) {
         step<once_a_row, 1, false>(r, at);
+        std::int64_t first = base::can_stream ? at.t.first_column : 0;
+        if constexpr (layout::is_narrow && base::data.over_elements)
+            if (accumulates || !at.t.use.streams) first = narrow_sweep<Stage, Number>::run(at, first);
         across(
-            at,
+            at, first,
             [&]<int Width, bool Partial>() __attribute__((always_inline)) { step<each_column, Width, Partial>(r, at); },
             [&]() __attribute__((always_inline)) {
                 base::for_each_total([&]<int R>() __attribute__((always_inline)) {
@@ -162,7 +163,9 @@ class host_sweep : public sweep_machine<Stage, Number> {
         if constexpr (layout::finds_extreme) {
             using bound_op = type_at<layout::swept::reductions::at[0].op, typename Stage::ops>;
             const auto* row = reinterpret_cast<const element_of<Stage::operands::at[0].type>*>(at.rows[0]);
-            const std::int64_t i = find_extreme<std::is_same_v<typename bound_op::type, op::argmax>, bound_op::get().select_last_index>(row, at.t.columns);
+            const std::int64_t i =
+                find_extreme<std::is_same_v<typename bound_op::type, op::argmax>, bound_op::get().select_last_index>(
+                    row, at.t.columns);
             if (i >= 0) base::template total_of<0>(at.running)[0] = reducer_at<0>::lift(row[i], at.t.first_index + i);
             return i >= 0;
         } else {
@@ -172,7 +175,8 @@ class host_sweep : public sweep_machine<Stage, Number> {
 
     /// Each row has its own accumulator. They are then folded `simd_lanes` rows at a time, which shares the shuffles.
     static TENSOROPS_INLINE void reduce_rows(registers& r, cursor& at) {
-        if constexpr (!layout::rereads && Stage::dims::at[base::column].min < tuning::shortest_folded_row && !is_huge && width == 4)
+        if constexpr (!layout::rereads && Stage::dims::at[base::column].min < tuning::shortest_folded_row && !is_huge &&
+                      width == 4)
             if (at.t.columns < tuning::shortest_folded_row) return row_lanes<Stage, Number>::run(at.t);
         for_each_row(r, at, [&](std::int64_t i, auto run) __attribute__((always_inline)) {
             at.seek(i);
@@ -215,7 +219,9 @@ class host_sweep : public sweep_machine<Stage, Number> {
                     });
                 });
             };
-            across(at, down, [] {});
+            std::int64_t done = 0;
+            if constexpr (layout::is_narrow) done = narrow_sweep<Stage, Number>::run_down(at, first, gap);
+            across(at, done, down, [] {});
         }
     }
 

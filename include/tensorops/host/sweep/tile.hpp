@@ -68,6 +68,29 @@ class tile_runner {
                                                row == no_loop ? 0 : strides[row == no_loop ? 0 : row], strides[column]};
     }
 
+    /// Whether an operand's rows are looked up, and may be shorter than a vector.
+    template <int Operand>
+    static constexpr bool packs_short_rows = [] {
+        constexpr operand_data operand = Stage::operands::at[Operand];
+        return row != no_loop && Stage::loops.reduced == 0 && Stage::dims::at[column].min < simd_lanes &&
+               operand.is == operand_data::tag::load && !has_patches<Stage>(operand) &&
+               (operand.moves >> column & 1) != 0 && (operand.moves >> larger(row, 0) & 1) != 0;
+    }();
+
+    /// Each row is stored as a whole vector, and the next overwrites its spare lanes.
+    template <int Operand>
+    static void pack_rows(const typename Stage::binding& given, loop_index<Stage> index, std::int64_t rows, int columns,
+                          staging<Operand>& held) {
+        using bits = bits_of<element_of<Stage::operands::at[Operand].type>>;
+        const typename Stage::binding b = given; // which the stores cannot be taken to change
+        for (std::int64_t r = 0; r < rows; ++r, ++index.at[row]) {
+            auto* to = held.elements + r * columns;
+            const auto* from = irregular_row<Stage, Operand, column>(b, index, columns, to);
+            store(reinterpret_cast<bits*>(to), load(reinterpret_cast<const bits*>(from), columns));
+            held.rows[r] = reinterpret_cast<const char*>(to);
+        }
+    }
+
     /// Says whether it put the rows one after another.
     template <int Operand>
     static __attribute__((noinline)) bool locate_rows(const typename Stage::binding& b, loop_index<Stage> index,
@@ -89,6 +112,8 @@ class tile_runner {
                 return true;
             }
         }
+        if constexpr (packs_short_rows<Operand>)
+            if (columns < simd_lanes) return pack_rows<Operand>(b, index, rows, static_cast<int>(columns), held), true;
         const std::size_t fetched =
             smaller(static_cast<std::size_t>(columns) * sizeof held.elements[0], tuning::gathered_prefetch_bytes);
         std::uintptr_t low = UINTPTR_MAX;
