@@ -18,7 +18,7 @@ inline constexpr int set_span = 4096;
 
 /// The C library gives 0 for a cache that it does not know, as on most Arm machines. For L3 it gives the sum over a
 /// socket, which a core shares or cannot reach.
-inline const cache_sizes& machine_caches() {
+inline __attribute__((noinline)) const cache_sizes& machine_caches() {
     static const cache_sizes found = [] {
         const auto size = [](int name, std::int64_t otherwise) {
             const std::int64_t bytes = ::sysconf(name);

@@ -282,6 +282,8 @@ private:
             values_.add(stride(from, k));
             if ((stride(from, k) == 1 && (operand.irregular >> k & 1) == 0) || from.is == operand_data::tag::produced)
                 operand.unit |= 1U << k;
+            if (const dim step = symbols_.bounds(stride(from, k)); step.min >= 0 && step.max <= 1)
+                operand.at_most_unit |= 1U << k;
         }
         if (from.irregular != 0 && dim{-8, 8}.contains(stride(from, rank_ - 1)))
             operand.step = static_cast<std::int8_t>(stride(from, rank_ - 1));

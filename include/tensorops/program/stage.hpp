@@ -44,9 +44,10 @@ struct operand_data {
     dtype type = dtype::f32; // as stored
     int first_port = 0, ports = 0;
     int values = 0;
-    unsigned moves = 0;     // loops that its offset may depend on
-    unsigned unit = 0;      // loops along which it is known to be contiguous
-    unsigned irregular = 0; // loops that its statements depend on
+    unsigned moves = 0;        // loops that its offset may depend on
+    unsigned unit = 0;         // loops along which it is known to be contiguous
+    unsigned at_most_unit = 0; // loops along which it is contiguous or broadcast
+    unsigned irregular = 0;    // loops that its statements depend on
     int first_statement = 0, statements = 0;
     reference offset{};
     reference choice{};     // the port to read, from `first_port`; where negative, the element is 0

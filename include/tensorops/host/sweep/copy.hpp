@@ -130,18 +130,41 @@ TENSOROPS_INLINE std::int64_t interleave(Bits* to, plane<const Bits> from, std::
                                  : interleave<Planes + 1>(to, from, rows, columns);
 }
 
+template <class Bits>
+TENSOROPS_INLINE void flip(plane<Bits>& to, plane<const Bits>& from, std::int64_t& rows, std::int64_t& columns) {
+    to = {to.data, to.column_stride, to.row_stride};
+    from = {from.data, from.column_stride, from.row_stride};
+    std::swap(rows, columns);
+}
+
+template <class Bits>
+__attribute__((noinline)) void copy_lines(plane<Bits> to, plane<const Bits> from, std::int64_t rows,
+                                          std::int64_t columns) {
+    // The caller's elements have another type, which the compiler must not use to reorder their accesses with these.
+    asm volatile("" : : : "memory");
+    if (columns < 16 && rows > columns) flip(to, from, rows, columns);
+    for (std::int64_t r = 0; r < rows; ++r) {
+        Bits* out = to.data + r * to.row_stride;
+        const Bits* in = from.data + r * from.row_stride;
+        std::int64_t c = 0;
+        if (from.column_stride == 0 && to.column_stride == 1)
+            for (const simd<Bits> same = *in; c + simd_lanes <= columns; c += simd_lanes) store(out + c, same);
+#pragma GCC unroll 4
+        for (; c < columns; ++c) {
+            Bits x = in[c * from.column_stride];
+            asm("" : "=r"(x) : "0"(x)); // Vectorising this for strides of 1 would only cost compile time.
+            out[c * to.column_stride] = x;
+        }
+    }
+    asm volatile("" : : : "memory");
+}
+
 /// With `prefetches`, a transposing copy also fetches the tile below its source.
 template <class Bits>
 __attribute__((noinline)) void copy_bits(plane<Bits> to, plane<const Bits> from, std::int64_t rows,
                                          std::int64_t columns, bool prefetches) {
-    // The caller's elements have another type, which the compiler must not use to reorder their accesses with these.
     asm volatile("" : : : "memory");
-    auto flip = [&] {
-        to = {to.data, to.column_stride, to.row_stride};
-        from = {from.data, from.column_stride, from.row_stride};
-        std::swap(rows, columns);
-    };
-    if (to.row_stride == 1 && from.column_stride == 1 && rows > 1) flip();
+    if (to.row_stride == 1 && from.column_stride == 1 && rows > 1) flip(to, from, rows, columns);
     constexpr std::int64_t side = block_transpose<Bits>::side;
     if (from.row_stride == 1 && to.column_stride == 1 && rows >= side && columns >= side) {
         // A last block that would be partial overlaps the one before it.
@@ -165,29 +188,20 @@ __attribute__((noinline)) void copy_bits(plane<Bits> to, plane<const Bits> from,
         from.data += done;
         rows -= done;
     }
-    if (columns < 16 && rows > columns) flip();
-    for (std::int64_t r = 0; r < rows; ++r) {
-        Bits* out = to.data + r * to.row_stride;
-        const Bits* in = from.data + r * from.row_stride;
-        std::int64_t c = 0;
-        if (from.column_stride == 0 && to.column_stride == 1)
-            for (const simd<Bits> same = *in; c + simd_lanes <= columns; c += simd_lanes) store(out + c, same);
-#pragma GCC unroll 4
-        for (; c < columns; ++c) {
-            Bits x = in[c * from.column_stride];
-            asm("" : "=r"(x) : "0"(x)); // Vectorising this for strides of 1 would only cost compile time.
-            out[c * to.column_stride] = x;
-        }
-    }
-    asm volatile("" : : : "memory");
+    copy_lines(to, from, rows, columns);
 }
 
-template <class T>
+/// Without `MayTranspose`, the code for that is not compiled.
+template <class T, bool MayTranspose = true>
 TENSOROPS_INLINE void copy_plane(plane<T> to, plane<const T> from, std::int64_t rows, std::int64_t columns,
-                                 bool prefetches = false) {
-    copy_bits<bits_of<T>>({reinterpret_cast<bits_of<T>*>(to.data), to.row_stride, to.column_stride},
-                          {reinterpret_cast<const bits_of<T>*>(from.data), from.row_stride, from.column_stride}, rows,
-                          columns, prefetches);
+                                 [[maybe_unused]] bool prefetches = false) {
+    using bits = bits_of<T>;
+    const plane<bits> out{reinterpret_cast<bits*>(to.data), to.row_stride, to.column_stride};
+    const plane<const bits> in{reinterpret_cast<const bits*>(from.data), from.row_stride, from.column_stride};
+    if constexpr (MayTranspose)
+        copy_bits(out, in, rows, columns, prefetches);
+    else
+        copy_lines(out, in, rows, columns);
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -32,6 +32,7 @@ struct reduced_order<Stage, true> {
 
     static constexpr operand_data loosened(operand_data operand) {
         operand.unit &= ~(1U << last);
+        operand.at_most_unit &= ~(1U << last);
         return operand;
     }
     template <operand_data... Operands>

@@ -19,7 +19,7 @@ public:
     /// Where the next piece is to be put, before `send`.
     char* room() { return held_ + last_; }
 
-    void send(std::int64_t bytes) {
+    __attribute__((noinline)) void send(std::int64_t bytes) {
         last_ += bytes;
         if (last_ < 64) return;
         std::int64_t done = 0;
@@ -53,7 +53,8 @@ struct sized_entry {
     int element_size;
 };
 
-/// A tile and its sweep, without the stage's type, so that this is compiled once.
+/// A tile and its sweep, without the stage's type, so that this is compiled once. What only steers the sweep is marked
+/// cold, since optimising its loops would take a thirtieth of a small file's compile time.
 struct streamed_tile {
     tile_frame& t;
     tile_entry* at;
@@ -61,7 +62,7 @@ struct streamed_tile {
     list_view<sized_entry> stores;
     void (*sweep)(const tile_frame&);
 
-    __attribute__((noinline)) void run() const {
+    __attribute__((cold, noinline)) void run() const {
         bool follow_on = stores.size <= most_writers;
         t.use.streams = is_aligned(0, t.columns);
         for (const sized_entry each : stores) {
@@ -92,9 +93,12 @@ private:
         for (std::int64_t rows = t.rows; rows != 0;) {
             rows -= t.rows = smaller(rows, height);
             each();
-            for (int i = 0; i < entries && rows != 0; ++i)
-                if (at[i].data != nullptr) at[i].data += t.rows * at[i].pitch;
+            if (rows != 0) pass_rows();
         }
+    }
+    __attribute__((noinline)) void pass_rows() const {
+        for (int i = 0; i < entries; ++i)
+            if (at[i].data != nullptr) at[i].data += t.rows * at[i].pitch;
     }
 
     /// A long row is its whole lines, and what comes before and after them.

@@ -242,8 +242,8 @@ public:
                         if constexpr (is_store<I>)
                             t.use.streams = false;
                         else
-                            copy_plane(dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : rows, width,
-                                       prefetches);
+                            copy_plane<element_of<operand.type>, (operand.at_most_unit >> column & 1) == 0>(
+                                dense, {p.data, p.row_stride, p.column_stride}, repeats ? 1 : rows, width, prefetches);
                         if (!repeats && p.column_stride != 0) t.use.prefetches = false;
                         p = dense;
                     }
