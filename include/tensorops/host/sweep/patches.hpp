@@ -61,7 +61,8 @@ public:
                 head.axes[head.rank++] = {along.loop, along.step, wanted.size};
             }
             if (!cover(head, visit, context)) return false;
-            if ((along.count -= first) == 0) return true;
+            along.count -= first;
+            if (along.count == 0) return true;
             whole.start[along.loop] += first * along.step;
         }
         return false;
