@@ -63,7 +63,7 @@ TEST_CASE("literals outside a tensor's type are not wrapped into it") {
     check_near(shifted, {0, 0, 0, 0});
     check_near(rest, {0, 42, 36, 45});
     check_near(clipped, {9, 9, 9, 9});
-    check_near(power, {1, 1, 0, 0});
+    check_near(power, test::tabulate(4, [](int64_t i) { return i < 2; })); // g++ 12.2 miscompiles {1, 1, 0, 0}
 }
 
 TEST_CASE("quotients, remainders and extremes are exact beside an argument of the other sign") {

@@ -37,25 +37,28 @@ TENSOROPS_INLINE void prefetch_line(std::uintptr_t address) {
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Locality); // NOLINT(performance-no-int-to-ptr)
 }
 
-// Whole vectors of words at any address. g++ would split a memcpy into halves, which stalls the load that follows.
-// NOLINTBEGIN(modernize-use-using)
+/// A vector of words at any address, over elements of any type. g++ would split a memcpy into halves, which stalls the
+/// load that follows. It ignores `may_alias` on a type that is declared inside a template.
+using any_words __attribute__((vector_size(4 * simd_lanes), aligned(1), may_alias)) = std::uint32_t;
+
 template <class Word>
 TENSOROPS_INLINE simd<Word> load_bytes(const void* from) {
-    typedef std::uint32_t unaligned __attribute__((vector_size(4 * simd_lanes), aligned(1), may_alias));
+    const any_words* words = static_cast<const any_words*>(from); // NOLINT(modernize-use-auto): it drops attributes
     if constexpr (sizeof(Word) == 4)
-        return {from_registers_tag{}, *static_cast<const unaligned*>(from)};
+        return {from_registers_tag{}, (full_register<Word>)words[0]};
     else
-        return load(static_cast<const Word*>(from));
+        return {from_registers_tag{}, {(full_register<Word>)words[0], (full_register<Word>)words[1]}};
 }
 template <class Word>
 TENSOROPS_INLINE void store_bytes(void* to, simd<Word> x) {
-    typedef std::uint32_t unaligned __attribute__((vector_size(4 * simd_lanes), aligned(1), may_alias));
-    if constexpr (sizeof(Word) == 4)
-        *static_cast<unaligned*>(to) = x.detail.raw;
-    else
-        store(static_cast<Word*>(to), x);
+    any_words* words = static_cast<any_words*>(to); // NOLINT(modernize-use-auto)
+    if constexpr (sizeof(Word) == 4) {
+        words[0] = same_bits<full_register<std::uint32_t>>(x.detail.raw);
+    } else {
+        words[0] = same_bits<full_register<std::uint32_t>>(x.detail.raw.low);
+        words[1] = same_bits<full_register<std::uint32_t>>(x.detail.raw.high);
+    }
 }
-// NOLINTEND(modernize-use-using)
 
 /// Transposes square blocks of whole registers. Narrow elements travel packed in 32-bit lanes.
 template <class Bits>

@@ -69,7 +69,7 @@ public:
     }
 
 private:
-    __extension__ using wide = __int128;
+    using wide = __int128_t;
     struct cut {
         int axis = -1;
         std::int64_t size = 0; // of the first part, or of each period
