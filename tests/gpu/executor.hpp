@@ -29,6 +29,10 @@ public:
     void include_input(const std::array<X, Count>& all) {
         for (const X& each : all) include_input(each);
     }
+    template <class... X>
+    void include_input(const std::tuple<X...>& all) {
+        std::apply([&](const auto&... each) { (include_input(each), ...); }, all);
+    }
 
     /// Must be called for the arguments in order.
     template <class X>
@@ -46,6 +50,11 @@ public:
         return [&]<std::size_t... I>(std::index_sequence<I...>) {
             return std::array{input(all[I])...};
         }(std::make_index_sequence<Count>{});
+    }
+    template <class... X>
+    auto input(const std::tuple<X...>& all) {
+        return std::apply([&](const auto&... each) { return std::tuple<decltype(input(each))...>{input(each)...}; },
+                          all);
     }
 
     template <class X>

@@ -20,7 +20,7 @@ inline constexpr bool owns_nothing = std::is_trivially_destructible_v<X>;
 template <class Item, std::size_t Count>
 inline constexpr bool owns_nothing<std::array<Item, Count>> = !element<Item> && owns_nothing<Item>;
 template <class... Items>
-inline constexpr bool owns_nothing<std::tuple<Items...>> = (owns_nothing<Items> && ...);
+inline constexpr bool owns_nothing<std::tuple<Items...>> = (owns_nothing<std::remove_const_t<Items>> && ...);
 
 /// The length that a sequence's type fixes, or -1.
 template <class X>

@@ -7,41 +7,31 @@
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 template <class X>
-constexpr memory memory_of() {
-    if constexpr (requires { X::lives_in; })
-        return X::lives_in;
-    else if constexpr (sequence<X>)
-        return tensor_type<X>::lives_in;
-    else if constexpr (element<X>)
-        return memory::any;
-    else
-        return memory_of<typename X::value_type>();
-}
-
-struct located {
-    memory lives_in = memory::any;
-    int count = 1;
+struct memory_of {
+    static constexpr memory value = X::lives_in;
+};
+template <element X>
+struct memory_of<X> {
+    static constexpr memory value = memory::any;
 };
 
-constexpr message check_memory(const graph_view& g, const schedule_view& s, memory needed,
-                               std::initializer_list<located> inputs, std::initializer_list<memory> outputs) {
+constexpr message check_memory(const graph_view& g, const schedule_view& s, memory needed, const list<memory>& inputs,
+                               std::initializer_list<memory> outputs) {
     const char* elsewhere = needed == memory::host
                                 ? " is a device tensor, but the executor is the host; copy it with to_host"
                                 : " is a host tensor, but the executor is the GPU; copy it with to_device";
     message m;
     int number = 0;
-    for (const located each : inputs) {
-        for (int i = 0; i < each.count; ++i, ++number) {
-            const bool is_read = s.reads[number].happens();
-            if (is_read && each.lives_in == memory::none)
-                return m << "@outline: argument " << number << " has no data, but the function reads its elements";
-            if (g.arguments[number].decides_shape && each.lives_in == memory::device)
-                return m << "argument " << number << " decides a shape, so it must be in host memory";
-            const bool only_for_shapes =
-                !is_read && (g.arguments[number].decides_shape || each.lives_in == memory::none);
-            if (!only_for_shapes && each.lives_in != memory::any && each.lives_in != needed)
-                return m << "argument " << number << elsewhere;
-        }
+    for (const memory each : inputs) {
+        const bool is_read = s.reads[number].happens();
+        const bool decides_shape = g.arguments[number].decides_shape;
+        if (is_read && each == memory::none)
+            return m << "@outline: argument " << number << " has no data, but the function reads its elements";
+        if (decides_shape && each == memory::device)
+            return m << "argument " << number << " decides a shape, so it must be in host memory";
+        const bool only_for_shapes = !is_read && (decides_shape || each == memory::none);
+        if (!only_for_shapes && each != memory::any && each != needed) return m << "argument " << number << elsewhere;
+        ++number;
     }
     number = 0;
     for (const memory each : outputs) {
@@ -74,8 +64,7 @@ struct call_check<Needed, Traced, types<Outputs...>, Arguments...> {
             return earlier::failure;
         else
             return check_memory(Traced::graph, program_type::scheduled::schedule, Needed,
-                                {located{memory_of<Arguments>(), parameter_of<Arguments>::count}...},
-                                {Outputs::lives_in...});
+                                leaves_of<memory, memory_of, Arguments...>(), {Outputs::lives_in...});
     }
     static constexpr message failure = find_failure();
 };

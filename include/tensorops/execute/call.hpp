@@ -167,7 +167,14 @@ private:
 
     template <int First, class X, std::size_t Count>
     TENSOROPS_INLINE constexpr void set_input(const std::array<X, Count>& all) {
-        for_each_index<Count>([&]<int I>() __attribute__((always_inline)) { set_input<First + I>(as_tensor(all[I])); });
+        for_each_index<Count>([&]<int I>() __attribute__((always_inline)) {
+            set_input<First + I * parameter_of<X>::count>(as_tensor(all[I]));
+        });
+    }
+    template <int First, class... X>
+    TENSOROPS_INLINE constexpr void set_input(const std::tuple<X...>& all) {
+        [&]<std::size_t... I>(std::index_sequence<I...> /*items*/)
+            __attribute__((always_inline)) { set_from<First>(std::get<I>(all)...); }(std::index_sequence_for<X...>{});
     }
 
     template <int Number, class X>
@@ -186,6 +193,8 @@ private:
                 for (int k = 0; k < a.rank; ++k) facts[a.first_stride() + k] = x.stride(k);
             if constexpr (a.is == layout::outline)
                 inputs[Number].pointer = nullptr;
+            else if constexpr (requires { x.detail.panels; })
+                inputs[Number].pointer = x.detail.elements_for(facts[a.first_stride()]);
             else
                 inputs[Number].pointer =
                     const_cast<typename X::value_type*>(x.data()); // NOLINT(cppcoreguidelines-pro-type-const-cast)

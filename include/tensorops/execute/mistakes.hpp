@@ -39,7 +39,7 @@ constexpr mistake find_mistake() {
         return mistake::captures;
     else if constexpr (!(argument_like<Arguments> && ...))
         return mistake::argument_type;
-    else if constexpr (!std::is_invocable_v<F, typename traced<parameter_of<Arguments>>::type&...>)
+    else if constexpr (!std::is_invocable_v<F, typename parameter_of<Arguments>::traced&...>)
         return mistake::argument_count;
     else if constexpr (!result_like<result_of<F, parameter_of<Arguments>...>>)
         return mistake::result_type;
@@ -62,7 +62,7 @@ struct untraceable {
             m << "the function must not capture or have members; pass what varies as an argument";
         if (Mistake == mistake::argument_type)
             m << "each argument must be a tensor, a view, a number, a vector, array or span of numbers, or a "
-                 "std::array of tensors";
+                 "std::array or std::tuple of those";
         if (Mistake == mistake::argument_count)
             m << "the function cannot be called with " << Count
               << " argument(s); it takes one to::value for each, and outputs come first in run_into. If its body has "

@@ -12,9 +12,15 @@ constexpr bool can_replace(const argument& prepared, const argument& given) {
     if (prepared.is == layout::number || given.is == layout::number)
         return prepared.is == given.is && (is_floating(prepared.type) || !is_floating(given.type));
     return prepared.type == given.type && prepared.rank == given.rank &&
+           ((given.is == layout::packed) == (prepared.is == layout::packed) || prepared.is == layout::outline) &&
            (given.is != layout::strided || prepared.is != layout::dense) &&
            (given.is != layout::outline || prepared.is == layout::outline);
 }
+
+template <class X>
+struct description_of {
+    static constexpr argument value = parameter_of<X>::described;
+};
 
 template <class Program, memory Needed, class Outputs, class... Arguments>
 struct replacement_check;
@@ -25,12 +31,10 @@ struct replacement_check<Program, Needed, types<Outputs...>, Arguments...> {
         const graph_view& g = Program::traced::graph;
         message m = output_check<typename Program::traced, Outputs...>::failure;
         if (m.size != 0) return m;
-        bool fits = (parameter_of<Arguments>::count + ... + 0) == g.arguments.size;
+        const list<argument> given = leaves_of<argument, description_of, Arguments...>();
+        bool fits = given.size == g.arguments.size;
+        for (int i = 0; fits && i < given.size; ++i) fits = can_replace(g.arguments[i], given[i]);
         int i = 0;
-        ((fits = fits && can_replace(g.arguments[i], parameter_of<Arguments>::described),
-          i += parameter_of<Arguments>::count),
-         ...);
-        i = 0;
         ((fits = fits && Program::outputs::at[i].type == dtype_of<typename Outputs::value_type> &&
                  (Program::outputs::at[i].is_strided || !Outputs::is_strided),
           ++i),
@@ -38,8 +42,7 @@ struct replacement_check<Program, Needed, types<Outputs...>, Arguments...> {
         if (!fits)
             return m << "a prepared call takes buffers of the same number, element types, ranks and layouts as it was "
                         "prepared with";
-        return check_memory(g, Program::scheduled::schedule, Needed,
-                            {located{memory_of<Arguments>(), parameter_of<Arguments>::count}...},
+        return check_memory(g, Program::scheduled::schedule, Needed, leaves_of<memory, memory_of, Arguments...>(),
                             {Outputs::lives_in...});
     }
     static constexpr message failure = find_failure();

@@ -10,7 +10,8 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 /// - `run<Bound>(job, inputs...)`, which makes the op's result and hands it to the job's `emit`. That applies the rest
 ///   of the stage and stores it. The inputs are strided views, or computed ones where the op allows programs. For
 ///   a GPU only their extents, strides and alignment may be used here, on the host;
-/// - optionally `needs_scratch<Stage>`, and where that is true `scratch_bytes<Bound>(executor, inputs...)`.
+/// - optionally `needs_scratch<Stage>`, and where that is true `scratch_bytes<Bound>(job, executor, inputs...)`,
+///   where the job is an `op_job`.
 template <class Executor, class Op>
 struct tuned_op;
 
@@ -30,7 +31,49 @@ struct op_job {
     void* scratch;
 
     std::int64_t extent(int axis) const { return b.values[axis]; }
+    std::int64_t size() const { return loop_product<Stage, 0, rank>(b); }
 };
+
+/// Whether a kernel op makes a line of its result at a time.
+template <class Op>
+concept makes_lines = requires(const Op& op) { op.line_axis(1); };
+
+/// Result number `Result`, as `T`.
+template <class T, int Result, class First, class... Rest>
+TENSOROPS_INLINE constexpr T nth_of([[maybe_unused]] First first, [[maybe_unused]] Rest... rest) {
+    if constexpr (Result == 0)
+        return lane_cast<T>(+first);
+    else
+        return nth_of<T, Result - 1>(rest...);
+}
+
+/// Result number `Result` of a kernel op at one position, from the op's own definition.
+template <class T, int Result, class Op, class... Inputs>
+TENSOROPS_INLINE constexpr T result_at_position(const Op& op, axis_list at, const Inputs&... inputs) {
+    if constexpr (requires { std::get<Result>(op.compute(at, inputs...)); }) {
+        return lane_cast<T>(+std::get<Result>(op.compute(at, inputs...)));
+    } else if constexpr (requires { op.compute(at, inputs...); }) {
+        return lane_cast<T>(+op.compute(at, inputs...));
+    } else {
+        T found{};
+        const std::int64_t wanted = std::exchange(at[op.line_axis(at.size())], 0);
+        op.compute_line(
+            at,
+            [&](std::int64_t i, auto... results) {
+                if (i == wanted) found = nth_of<T, Result>(results...);
+            },
+            inputs...);
+        return found;
+    }
+}
+
+/// Calls `f<Operand>()` on each operand that the stage's kernel op produces.
+template <class Stage, class F>
+TENSOROPS_INLINE constexpr void for_each_produced(F f) {
+    for_each_index<Stage::operands::size>([&]<int I>() __attribute__((always_inline)) {
+        if constexpr (Stage::operands::at[I].is == operand_data::tag::produced) f.template operator()<I>();
+    });
+}
 
 /// Calls `f`, on the host, with the whole inputs of the stage's kernel op.
 template <class Stage, class F>
@@ -50,8 +93,10 @@ constexpr bool op_needs_scratch() {
 
 template <class Stage, class Executor>
 TENSOROPS_INLINE std::int64_t op_scratch_bytes(const Executor& executor, const typename Stage::binding& b) {
+    if (loop_product<Stage, 0, Stage::rank>(b) == 0) return 0;
     return with_op_inputs<Stage>(b, [&](const auto&... inputs) -> std::int64_t {
-        return tuned_op_of<Executor, Stage>::template scratch_bytes<kernel_op<Stage>>(executor, inputs...);
+        return tuned_op_of<Executor, Stage>::template scratch_bytes<kernel_op<Stage>>(op_job<Stage>{b, nullptr},
+                                                                                      executor, inputs...);
     });
 }
 

@@ -4,12 +4,14 @@
 #include <tensorops/execute/launch.hpp>
 #include <tensorops/gpu/kernels/probe.hpp>
 #include <tensorops/gpu/kernels/reduce.hpp>
+#include <tensorops/gpu/ops/attention.hpp>
 #include <tensorops/gpu/ops/embedding_bag.hpp>
 #include <tensorops/gpu/ops/job.hpp>
 #include <tensorops/gpu/ops/matmul.hpp>
 #include <tensorops/gpu/ops/rotary.hpp>
 #include <tensorops/gpu/ops/scan.hpp>
 #include <tensorops/gpu/ops/scatter.hpp>
+#include <tensorops/gpu/ops/sort.hpp>
 #include <tensorops/gpu/runtime/device_tensor.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {

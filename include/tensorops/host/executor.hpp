@@ -5,9 +5,11 @@
 #include <tensorops/execute/launch.hpp>
 #include <tensorops/host/group/run.hpp>
 #include <tensorops/host/index_check.hpp>
+#include <tensorops/host/ops/attention.hpp>
 #include <tensorops/host/ops/embedding_bag.hpp>
 #include <tensorops/host/ops/matmul.hpp>
 #include <tensorops/host/ops/scan.hpp>
+#include <tensorops/host/ops/sort.hpp>
 #include <tensorops/host/sweep/reduce.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {

@@ -6,6 +6,7 @@
 
 #include <tensorops/core/list.hpp>
 #include <tensorops/host/host.hpp>
+#include <tensorops/lanes/registers.hpp>
 
 #include <unistd.h>
 
@@ -161,6 +162,24 @@ constexpr std::int64_t bag_prefetch_rows(std::int64_t row_bytes) {
 }
 /// The hardware follows a row of half a page or more once it has been started on.
 inline constexpr std::size_t followed_row_bytes = 2048;
+
+// Sorting
+
+/// Up to so many items are placed by counting those before each. More are sorted by their digits.
+inline constexpr std::int64_t counted_items = 20 * simd_lanes;
+/// `top_k` gathers at least so many further items before it sorts them, and lowers its threshold.
+inline constexpr std::int64_t least_candidates = 64;
+
+// Attention
+
+/// The keys whose scores are made at once, and the queries that share one reading of them.
+inline constexpr std::int64_t attended_keys = 96, attending_rows = 128;
+/// Up to so many queries of one key head are multiplied by dot products, in place of taking a lane each.
+inline constexpr std::int64_t narrow_attending_rows = simd_lanes;
+/// They take so many keys at a time, whose values arrive meanwhile.
+inline constexpr std::int64_t streamed_keys = 32;
+/// A cache is cut into pieces of at least so many keys, until there are so many tasks or partial results.
+inline constexpr std::int64_t cache_piece = 512, attention_tasks = 64, partial_rows = 2048;
 
 // Products, in elements of `T`. Only the depth of a block affects how a sum is rounded.
 

@@ -5,6 +5,7 @@
 #include <tensorops/op/allocate.hpp>
 #include <tensorops/op/argmax.hpp>
 #include <tensorops/op/arithmetic.hpp>
+#include <tensorops/op/attention.hpp>
 #include <tensorops/op/channel_norm.hpp>
 #include <tensorops/op/compare.hpp>
 #include <tensorops/op/convert.hpp>
@@ -30,6 +31,7 @@
 #include <tensorops/op/scatter.hpp>
 #include <tensorops/op/slice.hpp>
 #include <tensorops/op/sliding_windows.hpp>
+#include <tensorops/op/sort.hpp>
 #include <tensorops/op/squeeze.hpp>
 #include <tensorops/op/statistics.hpp>
 #include <tensorops/op/transpose.hpp>

@@ -3,6 +3,8 @@
 
 #include <tensorops/program/value.hpp>
 
+#include <tuple>
+
 namespace tensorops {
 
 namespace detail::inline TENSOROPS_ABI {
@@ -173,6 +175,7 @@ private:
 
 /// Applies an op, built in or a user's, to a list of values.
 template <class Op>
+    requires(!detail::has_results<Op>)
 constexpr value apply(const Op& op, values inputs) {
     static_assert(operation<Op>, "tensorops: an op needs a static `kind` and a static `name()`");
     using detail::role;
@@ -231,8 +234,61 @@ constexpr value apply(const Op& op, values inputs) {
     }
 }
 
+namespace detail::inline TENSOROPS_ABI {
+
+/// One of the results of a kernel op that has several.
+struct nth_result {
+    static constexpr auto kind = tensorops::kind::pointwise;
+    static constexpr bool selects_result = true;
+    static constexpr bool cheap = true;
+    static constexpr int flops_per_element = 0;
+    int number = 0;
+    dtype type = dtype::f32;
+
+    static constexpr std::string_view name() { return "result"; }
+    template <class Self, class F>
+    static constexpr auto reflect(Self& self, F f) {
+        return pack(f(self.number, "number"), f(self.type, "type"));
+    }
+    constexpr shape compute_shape(shapes in) const { return in[0].with_dtype(type); }
+};
+
+} // namespace detail::inline TENSOROPS_ABI
+
+/// Applies a kernel op that has several results, and gives them as a `std::tuple`.
+template <detail::has_results Op, class... Inputs>
+constexpr auto apply(const Op& op, const Inputs&... inputs) {
+    static_assert(Op::kind == kind::kernel, "tensorops: only a kernel op may have several results");
+    using all_shapes = decltype(op.compute_shape(shapes(nullptr, 0)));
+    detail::list<detail::attribute> attributes;
+    detail::symbol_table* const symbolic = detail::flatten(op, attributes);
+    const auto record = [&](values in) {
+        detail::application call(detail::key_of<Op>::key, in.begin(), in.size(), attributes, symbolic);
+        all_shapes out{};
+        call.gather_shapes();
+        const check_shapes check{call.in, op};
+        if (!call.failed()) out = op.compute_shape(call.in);
+        check.require(symbolic == nullptr, "its attributes reach the kernel, so they must be known at compile time")
+            .require(!out[0].detail.too_many_axes, "the result would have more than {} axes", max_rank);
+        for (const shape& each : out)
+            check.require(each.detail.symbols == out[0].detail.symbols, "its results must have the same extents");
+        call.declare(detail::role::kernel, out[0]);
+        call.settle_rules(check);
+        value all = call.placeholder();
+        if (!call.failed()) all = call.result(false);
+        return [&]<int... I>(std::integer_sequence<int, I...> /*results*/) {
+            return std::tuple{tensorops::apply(detail::nth_result{I, out[I].dtype()}, values(&all, 1))...};
+        }(std::make_integer_sequence<int, std::tuple_size_v<all_shapes>>{});
+    };
+    if constexpr ((std::convertible_to<Inputs, value> && ...))
+        return record({inputs...});
+    else
+        return record(inputs...);
+}
+
 /// Applies an op, built in or a user's, to values or numbers.
 template <class Op, std::convertible_to<value>... Inputs>
+    requires(!detail::has_results<Op>)
 constexpr value apply(const Op& op, const Inputs&... inputs) {
     if constexpr (sizeof...(Inputs) == 0) {
         return tensorops::apply(op, values(nullptr, 0));

@@ -45,7 +45,7 @@ struct node {
     chain_head latest_user = 0; // of the chain that its users are in
 };
 
-enum class layout : std::uint8_t { dense, strided, number, outline };
+enum class layout : std::uint8_t { dense, strided, number, outline, packed };
 
 /// An input or output of a call, as its type describes it.
 struct argument {
@@ -58,10 +58,13 @@ struct argument {
     const char* label = "";
 
     constexpr int first_stride() const { return facts + rank; }
-    constexpr int first_element() const { return facts + (is == layout::strided ? 2 : 1) * rank; }
+    /// In place of strides, a packed argument says whether it is transposed.
+    constexpr int first_element() const {
+        return facts + rank + (is == layout::strided ? rank : is == layout::packed ? 1 : 0);
+    }
     /// How many elements it has if it could decide a shape, and otherwise 0.
     constexpr int element_count() const {
-        std::int64_t count = is_integer(type) && is != layout::outline ? 1 : 0;
+        std::int64_t count = is_integer(type) && is < layout::outline ? 1 : 0;
         for (int k = 0; k < rank; ++k) count = dims[k].is_static() ? saturating_multiply(count, dims[k].min) : 0;
         return count <= max_contents ? static_cast<int>(count) : 0;
     }

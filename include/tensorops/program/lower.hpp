@@ -54,6 +54,7 @@ public:
             values_.add(extent);
             out_.dims.add(symbols_.bounds(extent));
         }
+        if (out_.loops.is_program) list_known_strides();
         add_views();
         for (const draft_operand& operand : draft_.operands) add_operand(operand);
         out_.loops.first_parameter = values_.size;
@@ -190,6 +191,14 @@ private:
         return result;
     }
 
+    constexpr void list_known_strides() {
+        for (const draft_operand& operand : draft_.operands)
+            for (int k = -1; k < rank_; ++k) {
+                const symbol s = k < 0 ? operand.offset.base : stride(operand, k);
+                out_.words.add(is_constant(s) ? s : unknown_stride);
+            }
+    }
+
     constexpr int add_port(buffer_id b) {
         const buffer source = s_.buffers[b];
         port_data port{port_data::tag::memory, source.type};
@@ -276,7 +285,8 @@ private:
                              .ports = from.buffers.count,
                              .values = values_.add(base_in_block(from.offset)),
                              .moves = lowered(from.moves),
-                             .irregular = lowered(from.irregular)};
+                             .irregular = lowered(from.irregular),
+                             .result = from.result};
         for (int i = 0; i < from.buffers.count; ++i) add_port(draft_.buffers[from.buffers.first + i]);
         for (int k = 0; k < rank_; ++k) {
             values_.add(stride(from, k));

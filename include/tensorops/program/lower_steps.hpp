@@ -16,6 +16,7 @@ struct draft_operand {
     linear_offset offset{};
     symbol choice = 0;
     unsigned moves = 0, irregular = 0;
+    std::uint8_t result = 0;
 };
 
 struct op_entry {
@@ -93,7 +94,10 @@ private:
             result_of(id) = merge_routes(s_.links[i.links], n.type);
         } else if (n.is == role::kernel) {
             kernel_op = op_of(n);
-            result_of(id) = n.op->updates ? merge_routes(s_.links[i.links], n.type) : result{produce(n)};
+            if (!n.op->has_results)
+                result_of(id) = n.op->updates ? merge_routes(s_.links[i.links], n.type) : result{produce(n, 0)};
+        } else if (n.op->selects_result) {
+            result_of(id).step = produce(n, g_.attributes[n.attributes.first].bits);
         } else if (n.op->has_parts && divides_by_parts(g_, n)) {
             const step_id dividend = step_of(s_.links[i.links.first]);
             result_of(id).step = divide_by_parts(dividend, step_of(s_.links[i.links.first + 1]), *n.op);
@@ -231,9 +235,10 @@ private:
         return load(add_operand(operand_data::tag::load, r.type, {first, r.pieces.count}, offset, choice));
     }
 
-    constexpr step_id produce(const node& n) {
+    constexpr step_id produce(const node& n, std::int64_t number) {
         const operand_id operand = add_operand(operand_data::tag::produced, computed_as(n.type), {}, 0, 0);
         operands[operand].moves = ~reads_memory;
+        operands[operand].result = static_cast<std::uint8_t>(number);
         return load(operand);
     }
 

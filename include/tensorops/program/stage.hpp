@@ -50,10 +50,14 @@ struct operand_data {
     unsigned irregular = 0;    // loops that its statements depend on
     int first_statement = 0, statements = 0;
     reference offset{};
-    reference choice{};     // the port to read, from `first_port`; where negative, the element is 0
-    std::int8_t step = 1;   // beside statements, the last loop's stride if that is a small constant
-    bool is_coarse = false; // a store of floats of 16 bits or fewer, to a result that no stage reads
+    reference choice{};      // the port to read, from `first_port`; where negative, the element is 0
+    std::int8_t step = 1;    // beside statements, the last loop's stride if that is a small constant
+    bool is_coarse = false;  // a store of floats of 16 bits or fewer, to a result that no stage reads
+    std::uint8_t result = 0; // which of the kernel op's results is produced
 };
+
+/// An input program's words start with each operand's first offset and strides, or this where only a call knows one.
+inline constexpr std::int64_t unknown_stride = INT64_MIN;
 
 /// A whole input. Its offset, extents and strides are the binding's values from number `values`.
 struct view_data {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tensorops/core/reflect.hpp>
+#include <tensorops/core/shapes.hpp>
 
 namespace tensorops {
 
@@ -55,6 +56,8 @@ struct op_info {
     bool cheap = false;   // better recomputed than kept
     bool exact = false;   // its result is representable in its own element type, even a 16-bit one
     bool updates = false; // a kernel that changes a copy of its first input
+    /// A kernel op with several results is read only through nodes that each select one.
+    bool has_results = false, selects_result = false;
     int flops_per_element = 1;
     bool reshapes = false; // a movement that keeps every element, in the same order
     /// For a kernel op: the inputs, as bits, that a cheap program may compute, and those that any may.
@@ -86,6 +89,10 @@ struct key_holder {
 #pragma nv_diagnostic pop
 #endif
 
+/// Whether an op's shape rule gives an array of shapes.
+template <class Op>
+concept has_results = requires(const Op& op, shapes in) { op.compute_shape(in).front(); };
+
 template <class Op>
 inline constexpr op_info info_of = [] {
     op_info info{Op::name()};
@@ -94,6 +101,8 @@ inline constexpr op_info info_of = [] {
     if constexpr (requires { Op::cheap; }) info.cheap = Op::cheap;
     if constexpr (requires { Op::exact; }) info.exact = Op::exact;
     if constexpr (requires { Op::updates; }) info.updates = Op::updates;
+    if constexpr (Op::kind == kind::kernel) info.has_results = has_results<Op>;
+    if constexpr (requires { Op::selects_result; }) info.selects_result = true;
     if constexpr (requires { Op::flops_per_element; }) info.flops_per_element = Op::flops_per_element;
     if constexpr (requires { requires Op::only_reshapes; }) info.reshapes = true;
     if constexpr (requires { Op::program_for(0); }) {

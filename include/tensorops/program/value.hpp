@@ -174,8 +174,14 @@ constexpr value meeting_place(const value* in, int count, symbol_table* of_attri
 
 /// Labels an argument, so that plans print it as `@param:label`. `label` must be a string literal.
 constexpr value named(const value& x, const char* label) {
-    if (x.detail.id != detail::no_node && x.detail.graph->nodes[x.detail.id].is == detail::role::param)
-        x.detail.graph->arguments[x.detail.graph->nodes[x.detail.id].data.first].label = label;
+    if (x.detail.id == detail::no_node) return x;
+    detail::graph& g = *x.detail.graph;
+    // A packed argument arrives as the node after its own.
+    const detail::node& before = g.nodes[detail::larger(x.detail.id - 1, 0)];
+    const bool is_packed =
+        before.is == detail::role::param && g.arguments[before.data.first].is == detail::layout::packed;
+    const detail::node& n = is_packed ? before : g.nodes[x.detail.id];
+    if (n.is == detail::role::param) g.arguments[n.data.first].label = label;
     return x;
 }
 

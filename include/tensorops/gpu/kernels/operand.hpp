@@ -1,6 +1,7 @@
 // Moves an operand's packs between memory and registers.
 #pragma once
 
+#include <tensorops/execute/tuned_op.hpp>
 #include <tensorops/gpu/kernels/pack_width.hpp>
 #include <tensorops/gpu/kernels/proven_map.hpp>
 
@@ -257,7 +258,7 @@ private:
         TENSOROPS_UNROLL
         for (int k = 0; k < stage::rank; ++k)
             index.push_back(k == P.along ? std::int64_t{p.at[k]} * P.scale() + i : p.at[k]);
-        return lane_cast<type>(+op.compute(index, view_of<stage, View>(c.b)...));
+        return result_at_position<type, operand.result>(op, index, view_of<stage, View>(c.b)...);
     }
 };
 

@@ -78,16 +78,20 @@ struct pack_sweep<Context, Swept, Number, P, Count, Steps, std::integer_sequence
     template <int Operand>
     using packs = operand_packs<Context, Operand, P, Count, Steps>;
 
+    template <int Operand, bool AreGiven>
+    static constexpr bool is_fetched = !AreGiven || stage::operands::at[Operand].is != operand_data::tag::produced;
+
     template <int Operand>
     TENSOROPS_INLINE constexpr packs<Operand>& of() {
         return *this;
     }
 
-    /// Loads every operand but number `Given`.
-    template <int Given = no_operand, class Point>
+    /// Loads every operand, but with `AreGiven` not the results of the kernel op.
+    template <bool AreGiven = false, class Point>
     TENSOROPS_DEVICE void fetch([[maybe_unused]] const Context& c, [[maybe_unused]] const Point* points,
                                 [[maybe_unused]] int first = 0) {
-        [[maybe_unused]] const int in_order[] = {0, (fetch_one < Load, Load != Given > (c, points, first), 0)...};
+        [[maybe_unused]] const int in_order[] = {0,
+                                                 (fetch_one<Load, is_fetched<Load, AreGiven>>(c, points, first), 0)...};
     }
 
     /// Works through pack `k`. `state` holds the spills and totals, and `position` counts the reduced elements before

@@ -50,11 +50,35 @@ struct emitter {
         finish<Width>(p, results);
     }
 
+    /// Finishes one element of each of the op's results.
+    template <class... R>
+    TENSOROPS_DEVICE void emit_results(const std::int64_t (&at)[rank], R... results) const {
+        point<std::int64_t, rank> p{{}, true};
+        TENSOROPS_UNROLL
+        for (int k = 0; k < rank; ++k) p.at[k] = at[k];
+        pack_sweep<launched<Stage>, keeping<Stage>, 0, packing{rank - 1}, 1> held{};
+        held.template fetch<true>(context, &p);
+        give<0>(held, results...);
+        no_state state;
+        held.compute(state, 0, 0, 0);
+        held.flush(context, p, 0, 0);
+    }
+
 private:
+    template <int Operand, class Held, class... R>
+    static TENSOROPS_DEVICE void give([[maybe_unused]] Held& held, [[maybe_unused]] R... results) {
+        if constexpr (Operand < Stage::operands::size) {
+            constexpr operand_data operand = Stage::operands::at[Operand];
+            if constexpr (operand.is == operand_data::tag::produced)
+                held.template of<Operand>().at[0].set(0, nth_of<element_of<operand.type>, operand.result>(results...));
+            give<Operand + 1>(held, results...);
+        }
+    }
+
     template <int Width, class Index>
     TENSOROPS_DEVICE void finish(const point<Index, rank>& p, const type* results) const {
         pack_sweep<launched<Stage>, keeping<Stage>, 0, packing{rank - 1, Width}, 1> held{};
-        held.template fetch<produced>(context, &p);
+        held.template fetch<true>(context, &p);
         TENSOROPS_UNROLL
         for (int i = 0; i < Width; ++i) held.template of<produced>().at[0].set(i, results[i]);
         no_state state;
@@ -125,6 +149,40 @@ struct gpu_job : op_job<Stage> {
     }
 };
 
+/// Sets `at` to the start of a line of a result, counted in row-major order.
+template <class Emitter>
+TENSOROPS_DEVICE void locate_line(const Emitter& out, int along, std::int64_t line, std::int64_t (&at)[Emitter::rank]) {
+    TENSOROPS_UNROLL
+    for (int k = Emitter::rank - 1; k >= 0; --k) {
+        at[k] = k == along ? 0 : k == (along == 0 ? 1 : 0) ? line : line % out.extent(k);
+        if (k != along) line /= out.extent(k);
+    }
+}
+
+/// A thread calls the op's `compute_line` for one line.
+template <class Bound>
+struct line_body {
+    static constexpr int most_threads = block_threads;
+    std::int64_t lines;
+
+    template <class Emitter, class... Inputs>
+    TENSOROPS_DEVICE void run(const Emitter& out, std::int64_t block, const Inputs&... inputs) const {
+        constexpr auto op = Bound::get();
+        constexpr int along = op.line_axis(Emitter::rank);
+        const std::int64_t line = block * most_threads + threadIdx.x;
+        if (line >= lines) return;
+        std::int64_t at[Emitter::rank];
+        locate_line(out, along, line, at);
+        axis_list first;
+        for (const std::int64_t i : at) first.push_back(i);
+        const auto put = [&](std::int64_t i, auto... results) {
+            at[along] = i;
+            out.emit_results(at, results...);
+        };
+        op.compute_line(first, put, inputs...);
+    }
+};
+
 /// Runs every `step`-th line of an op that updates its stage's store, from number `first`.
 template <class Stage, int... View>
 TENSOROPS_DEVICE void update_lines(const typename Stage::binding& b, std::int64_t first, std::int64_t step,
@@ -167,7 +225,13 @@ template <class Op>
 struct tuned_op<gpu, Op> {
     template <class Bound, class Job, class... Inputs>
     static void run(const Job& job, const Inputs&... /*inputs*/) {
-        job.launch_by_element();
+        if constexpr (makes_lines<Op>) {
+            const std::int64_t lines = job.size() / job.extent(Bound::get().line_axis(Job::rank));
+            job.launch("a line per thread", 1, device::line_body<Bound>{lines},
+                       divide_up<std::int64_t>(lines, device::block_threads));
+        } else {
+            job.launch_by_element();
+        }
     }
 };
 

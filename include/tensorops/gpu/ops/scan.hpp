@@ -192,8 +192,8 @@ struct tuned_op<gpu, op::cumsum> {
     template <class Stage>
     static constexpr bool needs_scratch = true;
 
-    template <class Bound, class Input>
-    static std::int64_t scratch_bytes(const gpu& /*executor*/, const Input& x) {
+    template <class Bound, class Job, class Input>
+    static std::int64_t scratch_bytes(const Job& /*job*/, const gpu& /*executor*/, const Input& x) {
         const device::scan_cut cut = divide(x, Bound::get().axis_in(Input::rank()));
         return cut.segments == 1 ? 0 : cut.segments * cut.lines * std::int64_t{sizeof(double)};
     }

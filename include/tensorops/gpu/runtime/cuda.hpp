@@ -3,6 +3,7 @@
 
 #include <tensorops/core/half.hpp>
 
+#include <cub/block/block_radix_sort.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cub/util_ptx.cuh>
 #include <cuda_runtime.h>
@@ -163,5 +164,12 @@ struct block_scan {
         return before;
     }
 };
+
+template <int Threads, class Key, int Items>
+__device__ TENSOROPS_INLINE void block_sort(Key (&keys)[Items], std::int32_t (&values)[Items]) {
+    using primitive = cub::BlockRadixSort<Key, Threads, Items, std::int32_t>;
+    __shared__ typename primitive::TempStorage storage;
+    primitive(storage).SortBlockedToStriped(keys, values);
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device

@@ -5,6 +5,7 @@
 
 #include <tensorops/core/config.hpp>
 
+#include <rocprim/block/block_radix_sort.hpp>
 #include <rocprim/block/block_scan.hpp>
 #include <rocprim/warp/warp_reduce.hpp>
 
@@ -169,5 +170,14 @@ struct block_scan {
         return before;
     }
 };
+
+/// A stable sort of the `Items` consecutive pairs that each of `Threads` threads holds. Afterwards a thread's item `i`
+/// is number `i * Threads + threadIdx.x`.
+template <int Threads, class Key, int Items>
+__device__ TENSOROPS_INLINE void block_sort(Key (&keys)[Items], std::int32_t (&values)[Items]) {
+    using primitive = rocprim::block_radix_sort<Key, Threads, Items, std::int32_t>;
+    __shared__ typename primitive::storage_type storage;
+    primitive().sort_to_striped(keys, values, storage);
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::device

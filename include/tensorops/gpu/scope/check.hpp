@@ -32,6 +32,10 @@ template <class Scope, class T, dim... E>
 inline constexpr placement placement_of<Scope, scalar_output<T, E...>>{residence::scalar};
 template <class Scope, class X, std::size_t Count>
 inline constexpr placement placement_of<Scope, std::array<X, Count>> = placement_of<Scope, X>;
+/// Only the run counts here.
+template <class Scope, class... X>
+inline constexpr placement placement_of<Scope, std::tuple<X...>>{
+    .run = largest({0, placement_of<Scope, std::remove_cvref_t<X>>.run...})};
 
 /// The layout of the first 2-D fragment among some types, or void.
 template <class... X>
@@ -46,6 +50,8 @@ struct find_layout<fragment_2d<T, Layout, Rows, Columns>, Rest...> {
 };
 template <class X, std::size_t Count, class... Rest>
 struct find_layout<std::array<X, Count>, Rest...> : find_layout<X, Rest...> {};
+template <class... X, class... Rest>
+struct find_layout<std::tuple<X...>, Rest...> : find_layout<std::remove_cvref_t<X>..., Rest...> {};
 template <class... X>
 using layout_of = typename find_layout<std::remove_cvref_t<X>...>::type;
 
@@ -56,11 +62,12 @@ template <class Scope, class... Outputs, class... Arguments>
 struct placements<Scope, types<Outputs...>, Arguments...> {
     using layout = layout_of<Outputs..., Arguments...>;
 
-    static constexpr placement of_argument(int number) {
-        placement found;
-        ((found = number >= 0 ? placement_of<Scope, Arguments> : found, number -= parameter_of<Arguments>::count), ...);
-        return found;
-    }
+    template <class X>
+    struct placed {
+        static constexpr placement value = placement_of<Scope, X>;
+    };
+
+    static constexpr placement of_argument(int number) { return leaves_of<placement, placed, Arguments...>()[number]; }
     static constexpr placement of_output(int number) {
         constexpr placement all[] = {placement_of<Scope, std::remove_const_t<Outputs>>...};
         return all[number];

@@ -146,6 +146,10 @@ template <class X>
 TENSOROPS_DEVICE std::conditional_t<std::is_void_v<layout_of<X>>, const X&, X> as_input(const X& x) {
     return x; // NOLINT(bugprone-return-const-ref-from-parameter): it lives as long as the call
 }
+template <class... X>
+TENSOROPS_DEVICE auto as_input(const std::tuple<X...>& all) {
+    return std::apply([](const auto&... x) { return std::tuple<decltype(as_input(x))...>(as_input(x)...); }, all);
+}
 
 template <class F, class Scope, class Out, int... Result, class... Arguments>
 TENSOROPS_DEVICE void run_in_scope(const Scope& scope, Out& out, std::integer_sequence<int, Result...> results,

@@ -7,6 +7,34 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
+/// Room for `capacity` elements of each result of a kernel op that its stage reads. That is a multiple of 8.
+template <class Stage>
+struct result_block {
+    void* memory;
+    std::int64_t capacity;
+
+    /// The bytes of one element of each result that comes before an operand.
+    static constexpr std::int64_t bytes_before(int operand = Stage::operands::size) {
+        std::int64_t bytes = 0;
+        for (int i = 0; i < operand; ++i)
+            if (Stage::operands::at[i].is == operand_data::tag::produced) bytes += size_of(Stage::operands::at[i].type);
+        return bytes;
+    }
+    template <int Operand>
+    TENSOROPS_INLINE auto* of() const {
+        constexpr std::int64_t before = bytes_before(Operand);
+        return reinterpret_cast<element_of<Stage::operands::at[Operand].type>*>(static_cast<char*>(memory) +
+                                                                                before * capacity);
+    }
+    template <class... R>
+    TENSOROPS_INLINE void put(std::int64_t i, R... results) const {
+        for_each_produced<Stage>([&]<int I>() __attribute__((always_inline)) {
+            constexpr operand_data operand = Stage::operands::at[I];
+            of<I>()[i] = nth_of<element_of<operand.type>, operand.result>(results...);
+        });
+    }
+};
+
 /// What a kernel op's loop nest works with.
 template <class Stage>
 struct host_job : op_job<Stage> {
@@ -25,6 +53,17 @@ struct host_job : op_job<Stage> {
             // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the sweep only reads it.
             t.at[produced] = {reinterpret_cast<char*>(const_cast<type*>(elements + r * pitch + c)),
                               pitch * std::int64_t{sizeof(type)}};
+        });
+    }
+
+    /// `emit` for an op that may have several results.
+    void emit(const index& at, std::int64_t rows, std::int64_t columns, const result_block<Stage>& results,
+              std::int64_t first, std::int64_t pitch) const {
+        run_tiles_of<Stage>(b, at, rows, columns, [&](auto& t, std::int64_t r, std::int64_t c) {
+            for_each_produced<Stage>([&]<int I>() {
+                auto* elements = results.template of<I>() + first + r * pitch + c;
+                t.at[I] = {reinterpret_cast<char*>(elements), pitch * std::int64_t{sizeof *elements}};
+            });
         });
     }
 
@@ -65,7 +104,7 @@ struct host_job : op_job<Stage> {
         const std::int64_t width = smaller(extent(rank - 1), capacity);
         const std::int64_t height = larger<std::int64_t>(
             smaller(capacity, 4 * tuning::elements_per_thread / larger<std::int64_t>(cost, 1)) / width, 1);
-        const int used = threads_for(executor.threads, saturating_multiply(loop_product<Stage, 0, rank>(b), cost));
+        const int used = threads_for(executor.threads, saturating_multiply(this->size(), cost));
         const plane<type> direct = direct_store();
         const bool is_direct =
             direct.data != nullptr && (height == 1 || (direct.row_stride == width && width == extent(rank - 1)));
@@ -79,36 +118,5 @@ struct host_job : op_job<Stage> {
             });
     }
 };
-
-/// Calls the op's `compute` for each element.
-template <class Op>
-struct by_element {
-    template <class Stage, class... Inputs>
-    static const char* method(const Inputs&... /*inputs*/) {
-        return "element by element";
-    }
-
-    template <class Bound, class Job, class... Inputs>
-    static void run(const Job& job, const Inputs&... inputs) {
-        job.for_each_tile(
-            8, [&](const typename Job::index& first, std::int64_t rows, std::int64_t columns, typename Job::type* out) {
-                constexpr Op op = Bound::get();
-                axis_list at;
-                for (const std::int64_t i : first.at) at.push_back(i);
-                for (std::int64_t r = 0; r < rows; ++r) {
-                    if constexpr (Job::rank > 1) at[Job::rank - 2] = first.at[Job::rank - 2] + r;
-                    for (std::int64_t c = 0; c < columns; ++c) {
-                        at[Job::rank - 1] = first.at[Job::rank - 1] + c;
-                        *out++ = lane_cast<typename Job::type>(+op.compute(at, inputs...));
-                    }
-                }
-            });
-    }
-};
-
-/// On the host, `method<Stage>(inputs...)` names what `run` would do, for printing. An op that prepares an input in
-/// the same way for every block of a group says how much that is, with `repeated_bytes<Stage>(inputs...)`.
-template <class Op>
-struct tuned_op<host, Op> : by_element<Op> {};
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

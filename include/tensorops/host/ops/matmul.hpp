@@ -1,6 +1,7 @@
 // The tuned loop nest of matmul: shares a batch of products among threads, and hands their blocks to the stage.
 #pragma once
 
+#include <tensorops/host/ops/defined.hpp>
 #include <tensorops/host/ops/small_matmul.hpp>
 #include <tensorops/host/ops/tiny_products.hpp>
 
@@ -117,12 +118,12 @@ struct tuned_op<host, op::matmul> {
     template <class Stage>
     static constexpr bool needs_scratch = has_tiles<typename host_job<Stage>::type> && !is_small_product<Stage>;
 
-    template <class Bound, class A, class B>
-    static TENSOROPS_INLINE std::int64_t scratch_bytes(const host& executor, const A& a, const B& b) {
+    template <class Bound, class Job, class A, class B>
+    static TENSOROPS_INLINE std::int64_t scratch_bytes(const Job& /*job*/, const host& executor, const A& a,
+                                                       const B& b) {
         using T = product_type<A, B>;
         const auto all = products_of(a, b);
         const std::int64_t rows = all.count * all.first.rows;
-        if (rows == 0 || all.first.columns == 0) return 0;
         return threads_for_product(executor.threads, rows, all.first.columns, all.first.depth) *
                std::int64_t{sizeof(T)} *
                scratch_sizes<T>(tuning::l2(executor), rows, all.first.columns, all.first.depth).total();

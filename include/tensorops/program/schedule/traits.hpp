@@ -6,10 +6,11 @@
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
 struct node_traits {
-    node_id reduction = no_node; // the latest that it is reached from by work that could share its stage
-    bool after_kernel = false;   // likewise reached from a kernel op
-    bool keeps_order = false;    // a movement that only adds, drops or broadcasts axes of extent 1
-    bool exact = false;          // needs no wider type between stages
+    node_id reduction = no_node;  // the latest that it is reached from by work that could share its stage
+    node_id results_of = no_node; // likewise the latest kernel op that has several results
+    bool after_kernel = false;    // likewise reached from any kernel op
+    bool keeps_order = false;     // a movement that only adds, drops or broadcasts axes of extent 1
+    bool exact = false;           // needs no wider type between stages
     bool is_used = false;
     int weight = 0;        // the loads and ops that make it from the arguments
     bool is_cheap = true;  // all those ops are
@@ -58,6 +59,7 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
                 node_traits& in = all.items[g.edges.items[n.inputs.first + i].node];
                 in.is_used = true;
                 if (in.reduction > t.reduction) t.reduction = in.reduction;
+                if (in.results_of > t.results_of) t.results_of = in.results_of;
                 t.after_kernel |= in.after_kernel;
                 t.weight += in.weight;
                 t.is_cheap &= in.is_cheap;
@@ -90,6 +92,7 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
             t.weight = n.extents == scalar_box ? 0 : 1;
         } else {
             t = {.reduction = n.is == role::reduction ? static_cast<node_id>(id) : no_node,
+                 .results_of = n.op->has_results ? static_cast<node_id>(id) : no_node,
                  .after_kernel = n.is == role::kernel && !n.op->updates,
                  .exact = n.op->exact,
                  .weight = too_heavy};

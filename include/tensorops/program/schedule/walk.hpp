@@ -65,6 +65,7 @@ private:
         cut must_store = cut::none;
         buffer_id home = no_buffer;      // where its users load it from
         int first_whole_reader = unread; // by number
+        node_id next_result = no_node;   // a chain from a kernel op through those of its results that are wanted
     };
 
     constexpr legality may() const { return {d_, options_.assumes}; }
@@ -76,6 +77,13 @@ private:
         const node& n = g_.nodes.items[id];
         node_state& state = state_.items[id];
         if (state.is_written) return;
+        if (n.op->has_results) return visit_results(id);
+        if (n.op->selects_result && !state.is_given) {
+            node_state& source = state_[d_.input_of(n, 0)];
+            source.is_wanted = true;
+            state.next_result = std::exchange(source.next_result, id);
+            return;
+        }
         if (!options_.fuses && (n.is == role::movement ? n.data.count > 1 || n.rules.count != 0 : !n.is_number))
             state.must_store = cut::unfused;
         if (state.is_target || state.is_given || state.must_store != cut::none || n.is <= role::literal)
@@ -95,6 +103,38 @@ private:
         store(id);
     }
 
+    /// A kernel op runs once for all its results: in the first stage to use any, or else in a new one. That stage
+    /// stores those that others need.
+    constexpr void visit_results(node_id id) {
+        context_id where = no_context;
+        int first_user = unread;
+        int first_whole_reader = unread;
+        bool joins = options_.fuses;
+        bool is_result = false;
+        for (node_id r = state_[id].next_result; r != no_node; r = state_[r].next_result) {
+            first_whole_reader = smaller(first_whole_reader, state_[r].first_whole_reader);
+            is_result = is_result || state_[r].is_target;
+            for (instance_id i = state_[r].first_instance; i != no_instance; i = d_.instances[i].next_of_node) {
+                const int number = d_.stages[d_.stage_of(i)].number;
+                if (number < first_user) joins = options_.fuses;
+                if (number == first_user && d_.instances[i].context != where) joins = false;
+                if (number < first_user) where = d_.instances[i].context;
+                first_user = smaller(first_user, number);
+            }
+        }
+        fit f{cut::shared};
+        if (joins && first_user < first_whole_reader) f = may().storing(id, where, true);
+        const instance_id made = f ? take(request(id, where), f) : start_stage(id);
+        where = d_.instances[made].context;
+        if (!f) {
+            d_.stages[d_.stage_of(made)].ends = first_user == unread && is_result ? cut::none : f.refusal;
+            take(made, may().computing(id, where));
+        }
+        for (node_id r = state_[id].next_result; r != no_node; r = state_[r].next_result)
+            store(r, request(r, where, true));
+        compute(made);
+    }
+
     constexpr instance_id take(instance_id i, const fit& f) {
         d_.stages[d_.stage_of(i)].nest = f.nest;
         return i;
@@ -102,8 +142,8 @@ private:
 
     // Storing
 
-    /// Has a node's users load it, and writes the targets that it is.
-    constexpr void store(node_id id) {
+    /// Has a node's users load it, and writes the targets that it is. Its `writer` is found, unless it is given.
+    constexpr void store(node_id id, instance_id writer = no_instance) {
         const bool is_made = !is_leaf(id);
         // An update is made in one buffer, so any other target is a copy, in a stage that runs after it.
         const bool copies = !is_made || g_.nodes[id].op->updates;
@@ -113,7 +153,7 @@ private:
             if (copy == no_instance) copy = is_made ? start_stage(id) : find_writer(id);
             add_store(copy, targets_[t]);
         }
-        const instance_id writer = !is_made ? no_instance : copies ? start_stage(id) : find_writer(id);
+        if (is_made && writer == no_instance) writer = copies ? start_stage(id) : find_writer(id);
         for (instance_id i = state_[id].first_instance; i != no_instance; i = d_.instances[i].next_of_node) {
             if (i == writer) continue;
             d_.instances[i].loaded = home_of(id);
@@ -172,7 +212,9 @@ private:
 
     constexpr instance_id try_joining(node_id id, stage_id stage) {
         const node_id root = d_.stages[stage].root;
-        for (int k = 0; k < 2 && !d_.traits[root].after_kernel; ++k) {
+        const node_traits& t = d_.traits[id];
+        const bool suits = t.after_kernel ? d_.traits[root].results_of == t.results_of : !d_.traits[root].after_kernel;
+        for (int k = 0; k < 2 && suits; ++k) {
             const context_id where = d_.stages[stage].contexts[k];
             if (where == no_context || !may().spans(where, id)) continue;
             if (const fit f = may().storing(id, d_.narrowed(where, id), true)) return take(request(id, where), f);
@@ -182,10 +224,10 @@ private:
 
     /// A result that nothing else uses can share the loops of another result.
     constexpr instance_id join_other_result(node_id id) {
-        if (d_.traits[id].after_kernel) return no_instance;
+        if (d_.traits[id].after_kernel && d_.traits[id].results_of == no_node) return no_instance;
         for (int i = 0; i < smaller(made_.size, 16); ++i)
             if (const instance_id joined = try_joining(id, made_[i]); joined != no_instance) return joined;
-        const node_id wider = wider_result(id);
+        const node_id wider = d_.traits[id].after_kernel ? no_node : wider_result(id);
         if (wider == no_node) return no_instance;
         store(wider);
         d_.keeps_order = 0;
