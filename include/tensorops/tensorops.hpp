@@ -16,6 +16,7 @@ TENSOROPS_BEGIN_IEEE
 #include <tensorops/execute/work.hpp>
 #include <tensorops/execute/workspace.hpp>
 #include <tensorops/host/executor.hpp>
+#include <tensorops/host/prepack.hpp>
 #include <tensorops/op/ops.hpp>
 #include <tensorops/version.hpp>
 TENSOROPS_END_IEEE

@@ -191,10 +191,11 @@ private:
             for (int k = 0; k < a.rank; ++k) facts[a.facts + k] = x.extent(k);
             if constexpr (a.is == layout::strided)
                 for (int k = 0; k < a.rank; ++k) facts[a.first_stride() + k] = x.stride(k);
+            if constexpr (a.is == layout::packed) facts[a.first_stride()] = x.is_transposed() ? 1 : 0;
             if constexpr (a.is == layout::outline)
                 inputs[Number].pointer = nullptr;
-            else if constexpr (requires { x.detail.panels; })
-                inputs[Number].pointer = x.detail.elements_for(facts[a.first_stride()]);
+            else if constexpr (requires { x.is_transposed(); })
+                inputs[Number].pointer = x.detail.elements_for_this_build();
             else
                 inputs[Number].pointer =
                     const_cast<typename X::value_type*>(x.data()); // NOLINT(cppcoreguidelines-pro-type-const-cast)

@@ -1,6 +1,8 @@
 // Copying tensors to the device and back.
 #pragma once
 
+#include <tensorops/execute/prepack_options.hpp>
+#include <tensorops/execute/run.hpp>
 #include <tensorops/gpu/executor.hpp>
 
 namespace tensorops {
@@ -27,6 +29,10 @@ auto transferred(const char* who, const X& x, TENSOROPS_GPU_API(MemcpyKind) dire
     copy_and_wait(copy.data(), x.data(), x.size() * std::int64_t{sizeof(typename X::value_type)}, direction, stream);
     return copy;
 }
+
+struct unchanged {
+    constexpr value operator()(const value& x) const { return x; }
+};
 
 } // namespace detail::inline TENSOROPS_ABI
 
@@ -55,6 +61,15 @@ auto to_host(const X& x) {
     detail::wait_for_device();
     detail::throw_pending_fault(nullptr, true);
     return to_host(x, gpu{});
+}
+
+/// The GPU's products read row-major weights as fast as any, so this is a `device_tensor` with a copy of them.
+template <detail::tensor_like X>
+auto prepack(const gpu& executor, const X& weights, prepack_options /*options*/ = {}) {
+    static_assert(X::rank() >= 2, "tensorops: prepack takes a matrix, or a batch of them");
+    auto copy = tensorops::run(executor, detail::unchanged{}, weights);
+    executor.synchronize();
+    return copy;
 }
 
 } // namespace TENSOROPS_ABI

@@ -190,6 +190,10 @@ inline constexpr std::int64_t prefetched_depth = 64;
 /// Static extents up to this are multiplied in registers, with no packing.
 inline constexpr std::int64_t small_product_extent = 32;
 
+/// A result of at most so many rows and columns is too little for threads to share, so its depth is cut into pieces of
+/// at least so many terms. All their sums take no more than so many elements.
+inline constexpr std::int64_t unshared_side = 256, depth_piece = 4096, piece_sums = reference.l2 / 4, most_pieces = 64;
+
 /// The most elements that an input program makes at once: half of L1, in f32.
 inline constexpr std::int64_t made_elements = reference.l1 / 8;
 
@@ -218,6 +222,17 @@ struct product_limits {
     /// The most vectors in a product by dots, and its blocks. Each lane has its own sum, so they can be deeper.
     static constexpr std::int64_t dot_rows = 12, dot_depth = reference.l1 / 16, dot_columns = 256;
     static constexpr std::int64_t scaled_columns = reference.l1 / 16;
+    /// Past a packed panel go so many rows of `a`, and so many of its elements: a third of L2.
+    static constexpr std::int64_t panel_rows = 24 * TileRows, passing = panel_rows * depth;
+    /// Their sums fill a quarter of it.
+    static constexpr std::int64_t panel_sums(std::int64_t l2) { return l2 / 4 / std::int64_t{sizeof(T)}; }
+    static constexpr std::int64_t panel_columns(std::int64_t l2, std::int64_t height) {
+        return larger<std::int64_t>(smaller<std::int64_t>(panel_sums(l2) / height, 512) / TileColumns, 1) * TileColumns;
+    }
+    /// With more rows, a panel of a narrow type is widened once, in place of by each tile.
+    static constexpr std::int64_t rows_worth_widening = 3 * TileRows;
+    /// Up to so many rows are multiplied by what a program makes while that is in registers.
+    static constexpr std::int64_t fused_rows = 16;
     /// A matrix that a program makes is taken 8 lines at a time. A block's width may be rounded up to whole tiles.
     static constexpr std::int64_t dot_block(bool is_made) { return is_made ? made_elements / 8 : dot_depth; }
     static constexpr std::int64_t scaled_block(bool is_made) {

@@ -88,6 +88,15 @@ template <narrow_float S>
 TENSOROPS_INLINE simd<float> decode_narrow(packed_register<unsigned_of_size<sizeof(S)>> encodings) {
 #ifdef TENSOROPS_HALF_INSTRUCTIONS
     if constexpr (std::is_same_v<S, half>) return {from_registers_tag{}, widen_half_register(encodings)};
+    if constexpr (std::is_same_v<S, float8_e5m2> || std::is_same_v<S, float8_e4m3>) {
+        using halves = packed_register<std::uint16_t>;
+        const auto codes =
+            same_bits<halves>(double_width<sizeof(halves)>(same_bits<packed_register<std::int8_t>>(encodings)));
+        if constexpr (S::has_infinity) return {from_registers_tag{}, widen_half_register(codes << 8)};
+        // The top bit of the exponent is a copy of the sign. It is to be set only in NaN, whose code carries into it.
+        const halves moved = codes << 7;
+        return simd<float>(from_registers_tag{}, widen_half_register(moved ^ ((moved + 0x80) & 0x4000))) * 256.0F;
+    }
 #endif
     const simd<std::int32_t> bits(from_registers_tag{}, unpack_register<unsigned_of_size<sizeof(S)>>(encodings));
     if constexpr (is_float8<S>) {

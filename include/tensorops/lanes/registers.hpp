@@ -191,6 +191,22 @@ TENSOROPS_INLINE full_register<std::int32_t> unpack_register(packed_register<T> 
 #endif
 }
 
+/// Extends the first of some bytes to 16 bits each, as many as fill `Bytes`.
+template <int Bytes, class R>
+TENSOROPS_INLINE raw_vector<std::int16_t, Bytes / 2> double_width(R x) {
+    using result_type = raw_vector<std::int16_t, Bytes / 2>;
+#if TENSOROPS_X86 >= 256 && !defined(__clang__)
+    result_type result;
+    if constexpr (std::is_signed_v<raw_element<R>>)
+        asm("vpmovsxbw {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
+    else
+        asm("vpmovzxbw {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
+    return result;
+#else
+    return __builtin_convertvector(shuffle<stepping_pattern<0, 1>, Bytes / 2>(x, x), result_type);
+#endif
+}
+
 /// Gathers `Size` bytes of each 32-bit lane at the start of its own 16-byte block.
 template <int Size, int Skip>
 struct block_packing_pattern {

@@ -36,4 +36,5 @@
 #include <tensorops/op/statistics.hpp>
 #include <tensorops/op/transpose.hpp>
 #include <tensorops/op/trigonometric.hpp>
+#include <tensorops/op/unpack.hpp>
 #include <tensorops/op/with_extents.hpp>

@@ -55,6 +55,7 @@ public:
             out_.dims.add(symbols_.bounds(extent));
         }
         if (out_.loops.is_program) list_known_strides();
+        out_.loops.unpacks = out_.loops.is_program && g.nodes[stage_.root].op->unpacks && keeps_matrix_axes();
         add_views();
         for (const draft_operand& operand : draft_.operands) add_operand(operand);
         out_.loops.first_parameter = values_.size;
@@ -189,6 +190,12 @@ private:
         for (int k = 0; k < rank_; ++k)
             if ((set & (loops_[k].axis == no_loop ? 1U << max_loops : loops_[k].covers)) != 0) result |= 1U << k;
         return result;
+    }
+
+    constexpr bool keeps_matrix_axes() const {
+        const int rank = g_.boxes[g_.nodes[stage_.root].extents].rank;
+        return rank_ > 1 && loops_[rank_ - 1].covers == 1U << (rank - 1) &&
+               loops_[rank_ - 2].covers == 1U << (rank - 2);
     }
 
     constexpr void list_known_strides() {

@@ -22,6 +22,7 @@ struct loop_data {
     op_id kernel_op = no_op; // the op that gives the `produced` operand, whose axes are then the loops
     bool updates = false;    // instead, the op changes the stage's one store after it is made
     bool is_program = false; // an input program, whose one store is the input's elements
+    bool unpacks = false;    // such a program that only reads a packed argument, whose axes are its loops
     int first_parameter = 0;
     int values = 0;
 

@@ -58,6 +58,7 @@ struct op_info {
     bool updates = false; // a kernel that changes a copy of its first input
     /// A kernel op with several results is read only through nodes that each select one.
     bool has_results = false, selects_result = false;
+    bool unpacks = false; // the movement that a packed argument arrives through
     int flops_per_element = 1;
     bool reshapes = false; // a movement that keeps every element, in the same order
     /// For a kernel op: the inputs, as bits, that a cheap program may compute, and those that any may.
@@ -102,6 +103,7 @@ inline constexpr op_info info_of = [] {
     if constexpr (requires { Op::exact; }) info.exact = Op::exact;
     if constexpr (requires { Op::updates; }) info.updates = Op::updates;
     if constexpr (Op::kind == kind::kernel) info.has_results = has_results<Op>;
+    if constexpr (requires { Op::unpacks; }) info.unpacks = true;
     if constexpr (requires { Op::selects_result; }) info.selects_result = true;
     if constexpr (requires { Op::flops_per_element; }) info.flops_per_element = Op::flops_per_element;
     if constexpr (requires { requires Op::only_reshapes; }) info.reshapes = true;

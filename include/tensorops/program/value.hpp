@@ -177,10 +177,7 @@ constexpr value named(const value& x, const char* label) {
     if (x.detail.id == detail::no_node) return x;
     detail::graph& g = *x.detail.graph;
     // A packed argument arrives as the node after its own.
-    const detail::node& before = g.nodes[detail::larger(x.detail.id - 1, 0)];
-    const bool is_packed =
-        before.is == detail::role::param && g.arguments[before.data.first].is == detail::layout::packed;
-    const detail::node& n = is_packed ? before : g.nodes[x.detail.id];
+    const detail::node& n = g.nodes[x.detail.id - (g.nodes[x.detail.id].op->unpacks ? 1 : 0)];
     if (n.is == detail::role::param) g.arguments[n.data.first].label = label;
     return x;
 }

@@ -1,22 +1,22 @@
 // An operand that an input program makes, a piece at a time, where the product would have read it.
 #pragma once
 
-#include <tensorops/execute/input_program.hpp>
+#include <tensorops/host/matmul/chunk_reader.hpp>
 #include <tensorops/host/sweep/tile.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-/// Writes `count` runs of a program's elements, one after another. They start at element `first`, `stride` apart.
+/// Writes some runs by the program's sweep, `pitch` apart.
 template <class Program, class S>
-void make_runs(const void* binding, std::int64_t first, std::int64_t stride, std::int64_t count, std::int64_t length,
-               S* to) {
+void sweep_runs(program_runs runs, S* to, std::int64_t pitch) {
+    auto [binding, first, stride, count, length] = runs;
     constexpr operand_data store = Program::operands::at[first_operand<Program, operand_data::tag::store>];
     constexpr int column = Program::rank - 1;
     auto b = *static_cast<const typename Program::binding*>(binding);
     const std::int64_t width = loop_extent<Program, column>(b);
     // The next piece is likely to be the next runs.
     const std::int64_t ahead = count * stride / (column > 0 ? width : 1);
-    if (stride == length) length *= std::exchange(count, 1);
+    if (stride == length && pitch == length) length *= std::exchange(count, 1);
     for (std::int64_t run = 0, done = 0; run < count;) {
         loop_index<Program> at;
         at.template unflatten<0, Program::rank>(b, first + run * stride + done);
@@ -28,9 +28,10 @@ void make_runs(const void* binding, std::int64_t first, std::int64_t stride, std
                                                                      : columns == width ? (length - done) / width
                                                                                         : 1);
         std::int64_t* offset = b.values + store.values;
-        for (int k = 0; k < column; ++k) offset[1 + k] = k + 1 == column ? columns : 0;
-        *offset = -at.at[column] - (column > 0 ? at.at[larger(column - 1, 0)] * columns : 0);
-        b.ports[store.first_port].pointer = to + run * length + done;
+        const std::int64_t step = columns == length ? pitch : columns;
+        for (int k = 0; k < column; ++k) offset[1 + k] = k + 1 == column ? step : 0;
+        *offset = -at.at[column] - (column > 0 ? at.at[larger(column - 1, 0)] * step : 0);
+        b.ports[store.first_port].pointer = to + run * pitch + done;
         run_tiles_of<Program>(b, at, rows, columns, [&](tile_frame& t, std::int64_t /*row*/, std::int64_t /*column*/) {
             t.use.prefetches = true;
             t.block_rows = ahead;
@@ -39,6 +40,30 @@ void make_runs(const void* binding, std::int64_t first, std::int64_t stride, std
         if (done >= length) run += columns == length ? rows : 1;
         if (done >= length) done = 0;
     }
+}
+
+/// Whether a program's elements are made in chunks. With no index map and nothing to stage, its sweep is as fast.
+template <class Program>
+constexpr bool writes_chunks() {
+    if constexpr (Program::statements::size == 0 || Program::loops.unpacks)
+        return false;
+    else
+        return chunks_of<Program>.size != 0;
+}
+
+/// Writes some runs, one after another.
+template <class Program, class S>
+void make_runs(const program_runs& runs, S* to) {
+    std::int64_t done = 0;
+    if constexpr (writes_chunks<Program>()) {
+        if (chunk_reader<Program, 1>::suits(runs)) {
+            write_chunks<Program>(runs, to, runs.length);
+            done = runs.length - runs.length % chunks_of<Program>.size;
+        }
+    }
+    if (done != runs.length)
+        sweep_runs<Program>({runs.binding, runs.first + done, runs.stride, runs.count, runs.length - done}, to + done,
+                            runs.length);
 }
 
 /// Stands for elements of type `S` that a program makes.
@@ -53,8 +78,7 @@ inline constexpr bool is_made<computed<S>> = true;
 /// It moves as a pointer does. The program's type is hidden, so that products are compiled once for each `S`.
 template <class S>
 struct element_source {
-    void (*make)(const void* binding, std::int64_t first, std::int64_t stride, std::int64_t count, std::int64_t length,
-                 S* to);
+    void (*make)(const program_runs& runs, S* to);
     const void* binding;
     std::int64_t number;
 
@@ -98,13 +122,13 @@ plane<const S> make_block(S* room, plane<const computed<S>> from, std::int64_t r
     const element_source<S>& source = from.data;
     if (rows == 0 || columns == 0) return {room, columns, 1};
     if (from.column_stride == 1) {
-        source.make(source.binding, source.number, from.row_stride, rows, columns, room);
+        source.make({source.binding, source.number, from.row_stride, rows, columns}, room);
     } else if (from.row_stride == 1) {
-        source.make(source.binding, source.number, from.column_stride, columns, rows, room);
+        source.make({source.binding, source.number, from.column_stride, columns, rows}, room);
         return {room, 1, rows};
     } else {
         for (std::int64_t r = 0; r < rows; ++r)
-            source.make(source.binding, source.number + r * from.row_stride, from.column_stride, columns, 1,
+            source.make({source.binding, source.number + r * from.row_stride, from.column_stride, columns, 1},
                         room + r * columns);
     }
     return {room, columns, 1};

@@ -81,25 +81,44 @@ TENSOROPS_INLINE auto batch_of(const A& a, const B& b) {
 
 enum class product_method : std::uint8_t {
     tiles,
-    dots,           // a few rows, and contiguous columns of `b`
-    dots_swapped,   // a few columns, and contiguous rows of `a`
-    scaling,        // one row, and contiguous rows of `b`
-    scaling_swapped // one column, and contiguous columns of `a`
+    dots,            // a few rows, and contiguous columns of `b`
+    dots_swapped,    // a few columns, and contiguous rows of `a`
+    scaling,         // one row, and contiguous rows of `b`
+    scaling_swapped, // one column, and contiguous columns of `a`
+    panels,
+    byte_tiles,
+    byte_dots,
+    fused_dots,
+    fused_scaling
 };
 
 template <class T>
 using product_limits = tuning::product_limits<T, tile_rows, tile_columns<T>, product_block>;
 
+struct fused_kernels;
+
 struct product_plan {
     product_method method;
     block_shape block;
+    /// Threads cut a product at multiples of these. A unit of 0 columns stands for a tile's.
+    std::int64_t row_unit = tile_rows, column_unit = 0, depth_unit = 1;
+    const fused_kernels* kernels = nullptr;
 };
 
 constexpr const char* name_of_plan(const product_plan& plan) {
     using enum product_method;
-    if (plan.method == tiles)
+    switch (plan.method) {
+    case tiles:
         return plan.block.of_b != reading::in_place ? "register tiles on packed panels" : "register tiles in place";
-    return plan.method == dots || plan.method == dots_swapped ? "dot products" : "sum of scaled rows";
+    case dots:
+    case dots_swapped: return "dot products";
+    case panels: return "register tiles on prepacked panels";
+    case byte_tiles: return "register tiles of 8-bit products";
+    case byte_dots: return "8-bit dot products";
+    case fused_dots: return "dot products of weights made in registers";
+    case fused_scaling: return "sum of scaled rows made in registers";
+    default: return "sum of scaled rows";
+    }
 }
 
 /// The size of equal parts, of at most `most` and in whole units, that cover `count`.
@@ -156,15 +175,20 @@ template <class T>
 struct scratch_sizes {
     std::int64_t a, b, sums;
 
-    /// `rows` counts those of the whole batch, since they may be merged.
-    scratch_sizes(std::int64_t l2, std::int64_t rows, std::int64_t columns, std::int64_t depth) {
+    scratch_sizes(std::int64_t of_a, std::int64_t of_b, std::int64_t of_sums)
+        : a(round_up(of_a, tuning::cache_line / sizeof(T))), b(round_up(of_b, tuning::cache_line)),
+          sums(round_up(of_sums, tuning::cache_line)) {}
+
+    /// For `plan_product`. `rows` counts those of the whole batch, since they may be merged.
+    static scratch_sizes usual(std::int64_t l2, std::int64_t rows, std::int64_t columns, std::int64_t depth) {
         using limits = product_limits<T>;
         const std::int64_t width = smaller(round_up(columns, tile_columns<T>), limits::columns(l2, depth));
         const std::int64_t strip = larger(limits::copied_strip, limits::strip_sums / width) + strip_slack;
         const std::int64_t held = depth > limits::shallow ? larger(limits::rows, strip) : strip;
-        a = smaller(rows, limits::copied_strip + strip_slack) * padded_pitch<T>(smaller(depth, limits::depth));
-        b = width * (smaller(depth, limits::depth) | 1);
-        sums = smaller(rows, held) * padded_pitch<T>(width);
+        std::int64_t a =
+            smaller(rows, limits::copied_strip + strip_slack) * padded_pitch<T>(smaller(depth, limits::depth));
+        std::int64_t b = width * (smaller(depth, limits::depth) | 1);
+        std::int64_t sums = smaller(rows, held) * padded_pitch<T>(width);
         const std::int64_t streamed = smaller(round_up(columns, tile_columns<T>), limits::streamed_columns);
         b = larger(b, streamed * (smaller(depth, 2 * limits::streamed_depth) | 1));
         sums = larger(sums, smaller(rows, limits::streamed_rows) * padded_pitch<T>(streamed));
@@ -173,8 +197,7 @@ struct scratch_sizes {
         const std::int64_t scaled = padded_pitch<T>(smaller(larger(rows, columns), limits::scaled_columns));
         a = larger(larger(a, scaled), vectors * padded_pitch<T>(smaller(depth, limits::dot_depth)));
         sums = larger(larger(sums, scaled), vectors * smaller(larger(rows, columns), limits::dot_columns));
-        b = round_up(b, tuning::cache_line);
-        sums = round_up(sums, tuning::cache_line);
+        return {a, b, sums};
     }
 
     std::int64_t total() const { return a + b + sums; }
@@ -193,19 +216,17 @@ inline int threads_for_product(int available, std::int64_t rows, std::int64_t co
 }
 
 /// Into how many ranges of columns the threads divide a batch. The other factor of `threads` divides its rows.
-template <class T>
-int column_parts(int threads, std::int64_t count, std::int64_t rows, std::int64_t columns) {
+inline int column_parts(int threads, std::int64_t count, std::int64_t rows, std::int64_t columns, std::int64_t row_unit,
+                        std::int64_t column_unit) {
     int best = 1;
     double least = 0;
     for (int across = 1; across <= threads; ++across) {
         if (threads % across != 0) continue;
-        const std::int64_t strips =
-            divide_up<std::int64_t>(count * divide_up<std::int64_t>(rows, tile_rows), threads / across);
-        const std::int64_t width =
-            divide_up<std::int64_t>(divide_up<std::int64_t>(columns, tile_columns<T>), across) * tile_columns<T>;
-        const std::int64_t products = divide_up(strips, divide_up<std::int64_t>(rows, tile_rows));
+        const std::int64_t strips = divide_up<std::int64_t>(count * divide_up(rows, row_unit), threads / across);
+        const std::int64_t width = divide_up<std::int64_t>(divide_up(columns, column_unit), across) * column_unit;
+        const std::int64_t products = divide_up(strips, divide_up(rows, row_unit));
         // A thread reads its own part of both operands, and `b` is the dearer one.
-        const double cost = static_cast<double>(strips * tile_rows) * static_cast<double>(width + 2) +
+        const double cost = static_cast<double>(strips * row_unit) * static_cast<double>(width + 2) +
                             4 * static_cast<double>(products * width);
         if (across == 1 || cost < least) {
             best = across;

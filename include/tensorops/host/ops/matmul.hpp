@@ -1,114 +1,15 @@
-// The tuned loop nest of matmul: shares a batch of products among threads, and hands their blocks to the stage.
+// The tuned loop nest of matmul: picks the way that a batch of products is made, and hands their blocks to the stage.
 #pragma once
 
+#include <tensorops/host/matmul/batch.hpp>
+#include <tensorops/host/matmul/bytes.hpp>
+#include <tensorops/host/matmul/fused.hpp>
+#include <tensorops/host/matmul/packed.hpp>
 #include <tensorops/host/ops/defined.hpp>
 #include <tensorops/host/ops/small_matmul.hpp>
 #include <tensorops/host/ops/tiny_products.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
-
-/// One thread's part of one product, block by block.
-template <class T, class A, class B>
-__attribute__((noinline)) void multiply_part(const matrix_product<A, B>& whole, const product_plan& plan,
-                                             const product_scratch<T>& scratch, const product_sink<T>& sink) {
-    const std::int64_t height =
-        even_part(whole.rows, plan.block.rows, plan.method == product_method::tiles ? tile_rows : 1);
-    const std::int64_t width = even_part(whole.columns, plan.block.columns, tile_columns<T>);
-    for (std::int64_t r = 0; r < whole.rows; r += height) {
-        for (std::int64_t c = 0; c < whole.columns; c += width) {
-            const matrix_product<A, B> p{.a = shifted(whole.a, r, 0),
-                                         .b = shifted(whole.b, 0, c),
-                                         .rows = smaller(height, whole.rows - r),
-                                         .columns = smaller(width, whole.columns - c),
-                                         .depth = whole.depth};
-            const matrix_product<B, A> swapped{
-                .a = transposed(p.b), .b = transposed(p.a), .rows = p.columns, .columns = p.rows, .depth = p.depth};
-            const std::int64_t depth = plan.block.depth;
-            switch (plan.method) {
-            case product_method::tiles: {
-                product_scratch<T> own = scratch;
-                if (own.keeps_b) own.b += c * kept_depth(p.depth, depth);
-                multiply_block(p, plan.block, own, sink.from(r, c));
-                continue;
-            }
-            case product_method::dots: multiply_by_dots(p, depth, scratch.a, {scratch.sums, p.columns, 1}); break;
-            case product_method::dots_swapped:
-                multiply_by_dots(swapped, depth, scratch.a, {scratch.sums, 1, p.columns});
-                break;
-            case product_method::scaling: multiply_by_scaling(p, depth, scratch.a, scratch.sums); break;
-            case product_method::scaling_swapped: multiply_by_scaling(swapped, depth, scratch.a, scratch.sums); break;
-            }
-            sink(r, c, p.rows, p.columns, scratch.sums, p.columns);
-        }
-    }
-}
-
-/// What a thread has packed for earlier blocks of a group. The panels follow it.
-struct alignas(64) kept_panels {
-    /// Which part of `b`, and in what blocks.
-    struct contents {
-        std::int64_t first, depth, columns, block_depth, block_columns;
-        bool operator==(const contents&) const = default;
-    } of;
-
-    template <class T>
-    static std::int64_t bytes(std::int64_t depth, std::int64_t columns) {
-        const std::int64_t elements =
-            saturating_multiply(round_up(columns, tile_columns<T>), kept_depth(depth, product_limits<T>::shallow));
-        return saturating_add(saturating_multiply(elements, sizeof(T)), 2 * sizeof(kept_panels) - 1) / 64 * 64;
-    }
-
-    template <class T, class A, class B>
-    void multiply(const matrix_product<A, B>& p, product_plan plan, product_scratch<T> scratch,
-                  const product_sink<T>& sink) {
-        if (plan.method == product_method::tiles && plan.block.of_b != reading::in_place && !plan.block.streams) {
-            const contents wanted{identity_of(p.b), p.depth, p.columns, plan.block.depth, plan.block.columns};
-            plan.block.of_b = std::exchange(of, wanted) == wanted ? reading::kept : reading::packed;
-            scratch.b = reinterpret_cast<T*>(this + 1);
-            scratch.keeps_b = true;
-        }
-        multiply_part(p, plan, scratch, sink);
-    }
-};
-
-template <class T, class A, class B>
-__attribute__((noinline)) void multiply_batch(product_batch<A, B>& all, const host& executor, void* memory, void* kept,
-                                              const product_sink<T>& sink) {
-    all.merge();
-    const std::int64_t rows = all.first.rows;
-    const std::int64_t columns = all.first.columns;
-    const product_plan plan = plan_product<T>(all.first, tuning::l2(executor));
-    const scratch_sizes<T> sizes(tuning::l2(executor), all.count * rows, columns, all.first.depth);
-    const int threads = threads_for_product(executor.threads, all.count * rows, columns, all.first.depth);
-    if (threads == 1 && kept != nullptr && all.count == 1)
-        return static_cast<kept_panels*>(kept)->multiply(all.first, plan, sizes.of_thread(memory, 0), sink);
-    if (threads == 1) {
-        for (std::int64_t i = 0; i < all.count; ++i)
-            multiply_part(all[i], plan, sizes.of_thread(memory, 0), sink.from(i * rows, 0));
-        return;
-    }
-    const int across = column_parts<T>(threads, all.count, rows, columns);
-    const int down = threads / across;
-    const std::int64_t strips = divide_up<std::int64_t>(rows, tile_rows);
-    const std::int64_t panels = divide_up<std::int64_t>(columns, tile_columns<T>);
-    share_out(threads, threads, [&](int share, std::int64_t /*first*/, std::int64_t /*last*/) {
-        const std::int64_t left = panels * (share % across) / across * tile_columns<T>;
-        const std::int64_t right = smaller(panels * (share % across + 1) / across * tile_columns<T>, columns);
-        const std::int64_t last = all.count * strips * (share / across + 1) / down;
-        std::int64_t strip = all.count * strips * (share / across) / down;
-        for (std::int64_t i = strip / strips; strip < last && left < right; strip = ++i * strips) {
-            const std::int64_t top = (strip - i * strips) * tile_rows;
-            const std::int64_t bottom = smaller((last - i * strips) * tile_rows, rows);
-            const matrix_product<A, B> p = all[i];
-            multiply_part<T, A, B>({.a = shifted(p.a, top, 0),
-                                    .b = shifted(p.b, 0, left),
-                                    .rows = bottom - top,
-                                    .columns = right - left,
-                                    .depth = p.depth},
-                                   plan, sizes.of_thread(memory, share), sink.from(i * rows + top, left));
-        }
-    });
-}
 
 template <class T>
 inline constexpr bool has_tiles = std::is_floating_point_v<T> || std::is_same_v<T, std::int32_t>;
@@ -124,14 +25,25 @@ struct tuned_op<host, op::matmul> {
         using T = product_type<A, B>;
         const auto all = products_of(a, b);
         const std::int64_t rows = all.count * all.first.rows;
-        return threads_for_product(executor.threads, rows, all.first.columns, all.first.depth) *
-               std::int64_t{sizeof(T)} *
-               scratch_sizes<T>(tuning::l2(executor), rows, all.first.columns, all.first.depth).total();
+        const std::int64_t columns = all.first.columns;
+        const std::int64_t depth = all.first.depth;
+        const std::int64_t l2 = tuning::l2(executor);
+        std::int64_t each = 0;
+        if constexpr (are_bytes<A, B>)
+            each = byte_scratch(rows, columns, depth).total();
+        else
+            each = scratch_sizes<T>::usual(l2, rows, columns, depth).total();
+        if constexpr (is_packed<right_of<A, B>>)
+            each = larger(each, packed_scratch<T>(l2, rows, columns, depth).total());
+        if constexpr (may_fuse<A, B>())
+            each = larger(each, fused_scratch(rows, columns, depth, along_depth<typename Job::stage, B>).total());
+        return batch_bytes<T>(executor, each, rows, columns, depth);
     }
 
     template <class Stage, class A, class B>
     static std::int64_t repeated_bytes([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
-        if constexpr (needs_scratch<Stage> && A::rank() > 1 && B::rank() > 1 && !Stage::views::at[1].is_of_block)
+        if constexpr (needs_scratch<Stage> && A::rank() > 1 && B::rank() > 1 && !Stage::views::at[1].is_of_block &&
+                      !is_packed<B> && !are_bytes<A, B>)
             return kept_panels::bytes<product_type<A, B>>(a.extent(-1), b.extent(-1));
         else
             return 0;
@@ -148,8 +60,10 @@ struct tuned_op<host, op::matmul> {
             auto all = products_of(a, b);
             if constexpr (may_be_tiny<A, B>)
                 if (are_tiny(all)) return multiply_tiny(job, all);
-            multiply_batch<typename Job::type>(all, job.executor, job.scratch, job.kept,
-                                               {finish<Job>, &job, destination_of(job), job.direct_store()});
+            with_way<typename Job::stage, A, B>(all, tuning::l2(job.executor), [&](const auto& batch, const auto& way) {
+                multiply_batch(batch, way, job.executor, job.scratch, is_packed<B> ? nullptr : job.kept,
+                               {finish<Job>, &job, destination_of(job), job.direct_store()});
+            });
         }
     }
 
@@ -163,8 +77,8 @@ struct tuned_op<host, op::matmul> {
             auto all = products_of(a, b);
             if constexpr (may_be_tiny<A, B>)
                 if (are_tiny(all)) return "a vector for each row";
-            all.merge();
-            return name_of_plan(plan_product<product_type<A, B>>(all.first, tuning::reference.l2));
+            return with_way<Stage, A, B>(all, tuning::reference.l2,
+                                         [](const auto& /*batch*/, const auto& way) { return name_of_plan(way.plan); });
         }
     }
 
@@ -173,6 +87,47 @@ private:
     static constexpr bool may_be_tiny = A::rank() > 1 && B::rank() > 2 && !is_computed<A> &&
                                         !is_computed<B> && B::bounds(B::rank() - 1).min <= simd_lanes
                                         && A::bounds(A::rank() - 1).min <= 8;
+
+    /// The view that `products_of` makes the right operand, and whether that is contiguous along the depth.
+    template <class A, class B>
+    using right_of = std::conditional_t<B::rank() == 1, A, B>;
+    template <class Stage, class B, view_data Right = Stage::views::at[B::rank() == 1 ? 0 : 1]>
+    static constexpr bool along_depth = (Right.unit >> (Right.rank - (B::rank() == 1 ? 1 : 2)) & 1) != 0;
+
+    template <class A, class B>
+    static constexpr bool may_fuse() {
+        if constexpr (is_computed<right_of<A, B>> && !is_packed<right_of<A, B>> &&
+                      std::is_same_v<product_type<A, B>, float>)
+            return chunks_of<typename right_of<A, B>::program>.size != 0;
+        else
+            return false;
+    }
+
+    /// Calls `f(batch, way)`.
+    template <class Stage, class A, class B, class Left, class Right, class F>
+    static TENSOROPS_INLINE auto with_way(product_batch<Left, Right>& all, std::int64_t l2, F f) {
+        using T = product_type<A, B>;
+        using way = product_way<T, Left, Right>;
+        all.merge();
+        const matrix_product<Left, Right>& p = all.first;
+        const std::int64_t rows = all.count * p.rows;
+        if constexpr (is_packed<right_of<A, B>>) {
+            using S = typename right_of<A, B>::value_type;
+            if (product_batch<Left, S> panels; find_panels<T, typename right_of<A, B>::program>(all, panels))
+                return f(panels,
+                         product_way<T, Left, S>{plan_packed<T>(p.rows, p.depth, l2), multiply_packed<T, Left, S>,
+                                                 packed_scratch<T>(l2, rows, p.columns, p.depth)});
+        } else if constexpr (may_fuse<A, B>()) {
+            if (product_plan plan; plan_fused<typename right_of<A, B>::program, along_depth<Stage, B>>(all, plan))
+                return f(all, way{plan, multiply_fused<Left, typename right_of<A, B>::value_type>,
+                                  fused_scratch(rows, p.columns, p.depth, along_depth<Stage, B>)});
+        }
+        if constexpr (are_bytes<A, B>)
+            return f(all, way{plan_bytes(p), multiply_bytes<Left, Right>, byte_scratch(rows, p.columns, p.depth)});
+        else
+            return f(all, way{plan_product<T>(p, l2), multiply_plainly<T, Left, Right>,
+                              scratch_sizes<T>::usual(l2, rows, p.columns, p.depth)});
+    }
 
     /// A matrix times a vector is the vector times its transpose, whose columns are then the result's last axis.
     template <class A, class B>

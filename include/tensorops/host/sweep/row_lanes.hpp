@@ -32,7 +32,7 @@ class row_lanes {
     private:
         template <int Operand, class T, int... Lane>
         TENSOROPS_INLINE simd<T> gather(std::integer_sequence<int, Lane...> /*lanes*/) const {
-            constexpr operand_data operand = Stage::operands::at[Operand];
+            static constexpr operand_data operand = Stage::operands::at[Operand];
             const auto element = [&](int lane) __attribute__((always_inline)) {
                 const std::int64_t row = is_whole ? first_row + lane : smaller(first_row + lane, t.rows - 1);
                 const char* start = t.at[Operand].data + row * t.at[Operand].pitch;

@@ -5,10 +5,10 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-/// The one input of a movement that only re-indexes it, or else `no_node`.
+/// The one input of a movement that only re-indexes it, or else `no_node`. A packed argument is not seen through.
 constexpr node_id viewed_node(const draft& d, node_id id) {
     const node& n = d.g.nodes[id];
-    if (n.is != role::movement || n.data.count != 1 || n.rules.count != 0) return no_node;
+    if (n.is != role::movement || n.data.count != 1 || n.rules.count != 0 || n.op->unpacks) return no_node;
     const route& r = d.g.routes[n.data.first];
     if (r.when != 1 || r.input == no_input || d.g.nodes[d.input_of(n, r.input)].type != n.type) return no_node;
     const box& from = d.g.boxes[r.from];
