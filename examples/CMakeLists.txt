@@ -1,5 +1,6 @@
 # Every .cpp file here is a program. Run with no argument it is also a test, so it checks its own result.
 tensorops_find_sources(sources examples/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/llm/") # it needs a model, which ./dev llm fetches
 foreach(source IN LISTS sources)
     tensorops_add_program(target ${source})
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests) # for the reference evaluator

@@ -115,6 +115,20 @@ need_frameworks() {
         python=3.12 'pytorch>=2.6=cpu_generic*' mdspan 'dlpack>=1'
 }
 
+# The tokenizer, and the peers that the language model is checked and timed against.
+need_language_model() {
+    need_toolchain nlohmann-json3-dev
+    [[ -x $root/build/llm-python/bin/python ]] && return
+    local conda
+    if ! conda=$(find_conda); then
+        say "This step needs PyTorch, Transformers and ONNX Runtime from conda-forge. Install micromamba to have them fetched."
+        return 1
+    fi
+    say "Installing PyTorch, Transformers and ONNX Runtime from conda-forge into build/llm-python"
+    "$conda" create -q -y -p "$root/build/llm-python" --override-channels -c conda-forge \
+        python=3.12 pytorch-cpu 'transformers>=4.56' onnx onnxruntime
+}
+
 need_python_linters() {
     [[ -x $root/build/linters/bin/mypy ]] && return
     need_packages python3 python3-venv
