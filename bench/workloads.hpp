@@ -55,6 +55,7 @@ struct problem {
 
     std::int64_t depth = 0;
     bool transposed = false; ///< whether matmul's b is stored as columns x depth
+    bool is_packed = false;  ///< whether a library may put matmul's b in a layout of its own, before it is timed
     bool is_static = false;  ///< whether a library may compile matmul for its extents, which are then `static_extent`
 
     formula composed = formula::costly_row;

@@ -1,4 +1,5 @@
-// matmul, bias and ReLU as one oneDNN primitive, on the same plain buffers as the other contenders.
+// matmul, bias and ReLU as one oneDNN primitive, on the same plain buffers as the other contenders, or with `b` in the
+// layout that it prefers.
 #include "../workloads.hpp"
 
 #include <dnnl.hpp>
@@ -19,7 +20,7 @@ runner prepare_onednn_matmul(const problem& p) {
         return memory(layout, engine, const_cast<void*>(data));
     };
     const auto a = wrap(p.inputs[0], p.batch, p.rows, p.depth);
-    const auto b = wrap(p.inputs[1], p.batch, p.depth, p.columns, p.transposed);
+    auto b = wrap(p.inputs[1], p.batch, p.depth, p.columns, p.transposed);
     const auto bias = wrap(p.bias, 1, 1, p.columns);
     const auto out = wrap(p.output, p.batch, p.rows, p.columns);
 
@@ -28,8 +29,16 @@ runner prepare_onednn_matmul(const problem& p) {
     dnnl::primitive_attr attributes;
     attributes.set_post_ops(after);
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-    const dnnl::matmul::primitive_desc chosen(engine, a.get_desc(), b.get_desc(), bias.get_desc(), out.get_desc(),
-                                              attributes);
+    const memory::desc preferred(b.get_desc().get_dims(), memory::data_type::f32, memory::format_tag::any);
+    const dnnl::matmul::primitive_desc chosen(engine, a.get_desc(), p.is_packed ? preferred : b.get_desc(),
+                                              bias.get_desc(), out.get_desc(), attributes);
+    if (p.is_packed) {
+        memory packed(chosen.weights_desc(), engine);
+        dnnl::stream stream(engine);
+        dnnl::reorder(b, packed).execute(stream, b, packed);
+        stream.wait();
+        b = packed;
+    }
     return [=, primitive = dnnl::matmul(chosen), scratch = memory(chosen.scratchpad_desc(), engine),
             stream = dnnl::stream(engine)]() mutable {
         // The C call, because the C++ one builds a vector of arguments each time.

@@ -45,7 +45,9 @@ constexpr product products[] = {
     {"heads", 128, 128, 32, false, 12},
 };
 
-suite_row make_row(const product& shape, int threads, bool is_static) {
+bool is_layer(const product& shape) { return std::string_view(shape.family) == "layer"; }
+
+suite_row make_row(const product& shape, int threads, bool is_static, bool is_packed = false) {
     const problem p{.work = workload::matmul,
                     .batch = shape.batch,
                     .rows = shape.rows,
@@ -53,13 +55,19 @@ suite_row make_row(const product& shape, int threads, bool is_static) {
                     .threads = threads,
                     .depth = shape.depth,
                     .transposed = shape.transposed,
+                    .is_packed = is_packed,
                     .is_static = is_static};
     std::ostringstream name;
-    name << "matmul/f32/" << shape.family << '/';
+    name << "matmul/f32/" << (is_packed ? "packed" : shape.family) << '/';
     if (p.batch > 1) name << p.batch << 'x';
     name << p.rows << 'x' << p.depth << 'x' << p.columns << (p.transposed ? "t" : "") << "/threads:" << threads;
     std::ostringstream group;
-    group << "matmul/" << (is_static ? "static" : "dynamic") << "/threads:" << threads;
+    group << "matmul/"
+          << (is_static         ? "static"
+              : is_packed       ? "packed layers"
+              : is_layer(shape) ? "plain layers"
+                                : "dynamic")
+          << "/threads:" << threads;
     const std::int64_t elements = p.batch * (p.rows * p.depth + p.depth * p.columns + p.rows * p.columns);
     return {name.str(), group.str(), false, elements * std::int64_t{sizeof(float)}, p};
 }
@@ -70,6 +78,8 @@ std::vector<suite_row> matmul_rows() {
     std::vector<suite_row> rows{make_row({"static", static_extent, static_extent, static_extent}, 1, true)};
     for (const int threads : {1, 2}) {
         for (const product& shape : products) rows.push_back(make_row(shape, threads, false));
+        for (const product& shape : products)
+            if (is_layer(shape)) rows.push_back(make_row(shape, threads, false, true));
     }
     return rows;
 }

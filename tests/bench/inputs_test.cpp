@@ -1,4 +1,5 @@
 // Random inputs: seeded, in range, and valid as indices and offsets.
+#include <support/tensors.hpp>
 #include <tensorops/bench.hpp>
 
 #include <doctest/doctest.h>
@@ -65,3 +66,18 @@ TEST_CASE("each component of a coordinate gets the range of its own axis") {
 }
 
 } // namespace
+
+TEST_CASE("a tuple's outlines are filled as separate arguments are, and packed weights are kept") {
+    constexpr auto apart = [](value table, value ids, value w) { return matmul(gather(table, ids), w); };
+    constexpr auto together = [](const auto& both, value w) {
+        return matmul(gather(std::get<0>(both), std::get<1>(both)), w);
+    };
+    const to::outline<float, 5, 2> table;
+    const to::outline<int, 40> ids;
+    const auto w = test::random<to::tensor<float, 2, 3>>({2, 3});
+    const auto plain = to::bench::random_inputs(to::host{}, apart, 7, table, ids, w);
+    const auto [both, packed] =
+        to::bench::random_inputs(to::host{}, together, 7, std::tuple{table, ids}, to::prepack(to::host{}, w));
+    test::check_near(to::run(to::host{}, together, both, packed),
+                     test::elements(to::run(to::host{}, apart, std::get<0>(plain), std::get<1>(plain), w)), 1e-6);
+}

@@ -42,6 +42,11 @@ constexpr auto with_kernel_ops = [](value x, value i) {
     return matmul(cumsum(scatter_nd(scattered, slice(i, 1, 0, 1), x), 1), transpose(embedding_bag(x, i)));
 };
 
+constexpr auto decoding = [](value x, value bytes) {
+    const auto [values, indices] = top_k(attention(x, x, x, x > 0, {.causal = true}), 2);
+    return std::tuple{values + indices, std::get<1>(sort(to::unpack_4bit<std::int8_t>(bytes), 0))};
+};
+
 auto launch_floats(matrix<float> x, matrix<to::half> y) { return to::run(to::gpu{}, elementary, x, y); }
 auto launch_doubles(matrix<double> x, matrix<to::bfloat16> y) { return to::run(to::gpu{}, elementary, x, y); }
 auto launch_small_floats(matrix<to::float8_e4m3> x, matrix<to::float8_e5m2_fnuz> y) {
@@ -56,3 +61,4 @@ auto launch_float_reductions(matrix<float> x) { return to::run(to::gpu{}, reduci
 auto launch_integer_reductions(matrix<int64_t> x) { return to::run(to::gpu{}, reducing, x); }
 auto launch_movements(matrix<to::half> x, matrix<int> i) { return to::run(to::gpu{}, moving, x, i); }
 auto launch_kernel_ops(matrix<float> x, matrix<int64_t> i) { return to::run(to::gpu{}, with_kernel_ops, x, i); }
+auto launch_decoding(matrix<to::half> x, matrix<std::uint8_t> b) { return to::run(to::gpu{}, decoding, x, b); }

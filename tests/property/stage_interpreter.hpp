@@ -3,7 +3,7 @@
 
 #include <property/buffer.hpp>
 #include <property/scalar_ops.hpp>
-#include <reference/composite.hpp>
+#include <reference/decoding.hpp>
 #include <tensorops/execute/launch.hpp>
 #include <tensorops/program/sweeps.hpp>
 
@@ -170,13 +170,20 @@ private:
         }
     }
 
-    reference::array run_kernel() const {
+    reference::array run_kernel(int result) const {
         std::vector<reference::array> in;
         for (int i = 0; i < lowered.views.size && lowered.views.items[i].of_kernel_op; ++i)
             in.push_back(whole_input(i));
         if (kernel_as<tensorops::op::matmul>()) return matmul(in[0], in[1]);
         if (const auto op = kernel_as<tensorops::op::cumsum>())
             return cumsum(in[0], op->axis, {.exclusive = op->exclusive, .reverse = op->reverse});
+        if (const auto op = kernel_as<tensorops::op::attention>())
+            return attention(in[0], in[1], in[2], {.causal = op->causal});
+        const auto chosen = [&](const auto& both) { return result == 0 ? std::get<0>(both) : std::get<1>(both); };
+        if (const auto op = kernel_as<tensorops::op::sort>())
+            return chosen(sort(in[0], op->axis, {.descending = op->descending}));
+        if (const auto op = kernel_as<tensorops::op::top_k>())
+            return chosen(top_k(in[0], in[1].extent(0), op->axis, {.largest = op->descending}));
         if (const auto op = kernel_as<tensorops::op::embedding_bag>()) {
             reference::arrays all;
             for (const reference::array& each : in) all.push_back(&each);
@@ -195,8 +202,9 @@ private:
 
     scalar load_operand(const detail::operand_data& operand, const index& at) {
         if (operand.is == detail::operand_data::tag::produced) {
-            if (produced_.elements.empty()) produced_ = run_kernel();
-            return scalar_from(produced_[at], operand.type);
+            reference::array& produced = produced_[operand.result];
+            if (produced.elements.empty()) produced = run_kernel(operand.result);
+            return scalar_from(produced[at], operand.type);
         }
         const auto [choice, offset] = locate(operand, at);
         if (operand.is == detail::operand_data::tag::number) return cast(scalar_of(offset), operand.type);
@@ -259,7 +267,7 @@ private:
     std::map<std::pair<int, std::int64_t>, scalar> spills_;
     std::map<int, std::vector<scalar>> terms_;
     std::int64_t element_ = 0;
-    reference::array produced_;
+    std::map<int, reference::array> produced_;
 };
 
 } // namespace property

@@ -46,7 +46,7 @@ struct bench_argument {
         if constexpr (requires { x.view(); })
             return x.view();
         else
-            return x;
+            return keep(x);
     }
 };
 
@@ -72,9 +72,14 @@ struct bench_argument<bench::sweep<T, E...>> {
     }
 };
 
-template <class Array, class F>
-auto map_array(Array& all, const F& f) {
-    return std::apply([&](auto&... each) { return std::array{f(each)...}; }, all);
+/// An array or a tuple of what `f` gives for each item, in order.
+template <class Items, class F>
+auto map_items(Items& all, const F& f) {
+    if constexpr (requires { all.begin(); })
+        return std::apply([&](auto&... each) { return std::array<decltype(f(all[0])), sizeof...(each)>{f(each)...}; },
+                          all);
+    else
+        return std::apply([&](auto&... each) { return std::tuple<decltype(f(each))...>{f(each)...}; }, all);
 }
 
 /// The number of shapes that two arguments agree on.
@@ -84,22 +89,30 @@ inline int common_points(int a, int b) {
     return larger(a, b);
 }
 
-template <class X, std::size_t Count>
-    requires(!element<X>)
-struct bench_argument<std::array<X, Count>> {
-    using item = bench_argument<X>;
-    static constexpr bool is_generated = item::is_generated;
+template <class Items, class... Item>
+struct bench_items {
+    static constexpr bool is_generated = (bench_argument<Item>::is_generated || ...);
+    static_assert(((bench_argument<Item>::is_generated == is_generated || element<Item>) && ...),
+                  "tensorops: a tuple's tensors must all be outlines, or none of them");
 
-    static auto keep(const std::array<X, Count>& all) { return map_array(all, item::keep); }
-    static int points(const std::array<X, Count>& all) {
+    static auto keep(const Items& all) {
+        return map_items(all, []<class X>(const X& x) { return bench_argument<X>::keep(x); });
+    }
+    static int points(const Items& all) {
         int count = -1;
-        for (const X& x : all) count = common_points(count, item::points(x));
+        map_items(all, [&]<class X>(const X& x) { return count = common_points(count, bench_argument<X>::points(x)); });
         return count;
     }
-    static auto at(const std::array<X, Count>& all, int point) {
-        return map_array(all, [&](const X& x) { return item::at(x, point); });
+    static auto at(const Items& all, int point) {
+        return map_items(all, [&]<class X>(const X& x) { return bench_argument<X>::at(x, point); });
     }
 };
+
+template <class X, std::size_t Count>
+    requires(!element<X>)
+struct bench_argument<std::array<X, Count>> : bench_items<std::array<X, Count>, X> {};
+template <class... X>
+struct bench_argument<std::tuple<X...>> : bench_items<std::tuple<X...>, std::remove_cvref_t<X>...> {};
 
 /// Appends an argument's shape to a benchmark's name, as "/f32[2,3]". Numbers add nothing.
 template <class X>
@@ -110,8 +123,10 @@ void append_shape(std::string& name, const X& x, int point) {
         name.append("/").append(name_of(dtype_of<typename X::value_type>)).append("[");
         for (int k = 0; k < X::rank(); ++k) name.append(k == 0 ? "" : ",").append(std::to_string(x.extent(k)));
         name += "]";
-    } else if constexpr (!element<X>) {
+    } else if constexpr (requires { x.begin(); }) {
         for (const auto& each : x) append_shape(name, each, point);
+    } else if constexpr (!element<X>) {
+        std::apply([&](const auto&... each) { (append_shape(name, each, point), ...); }, x);
     }
 }
 
@@ -121,8 +136,12 @@ auto fill_and_place(const Executor& executor, const random_filler& filler, int n
     if constexpr (tensor_like<X>) {
         filler.fill(number, x.data(), x.size(), X::rank() == 0 ? 1 : x.extent(-1));
         return meter<Executor>::place(executor, std::move(x));
+    } else if constexpr (element<X>) {
+        return x;
     } else {
-        return map_array(x, [&](auto& each) { return fill_and_place(executor, filler, number++, each); });
+        return map_items(x, [&]<class Item>(Item& each) {
+            return fill_and_place(executor, filler, std::exchange(number, number + parameter_of<Item>::count), each);
+        });
     }
 }
 
@@ -173,7 +192,7 @@ auto make_inputs(const Executor& executor, const random_settings& settings, [[ma
                 if constexpr (Generated)
                     return fill_and_place(executor, filler, number, x);
                 else
-                    return x;
+                    return std::move(x);
             };
             return std::tuple{ready(made, std::bool_constant<bench_argument<Given>::is_generated>{})...};
         }

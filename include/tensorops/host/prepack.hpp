@@ -10,6 +10,7 @@ namespace detail {
 
 struct packed_state {
     host_buffer buffer;
+    std::int64_t bytes = 0;
     const char* build = nullptr;
     bool is_transposed = false;
 
@@ -48,6 +49,9 @@ public:
     }
     ~packed_tensor() = default;
 
+    TENSOROPS_PER_BUILD packed_tensor clone() const {
+        return {this->extents(), {detail.buffer.clone(detail.bytes), detail.bytes, detail.build, detail.is_transposed}};
+    }
     /// What the options of `prepack` said.
     bool is_transposed() const { return detail.is_transposed; }
 
@@ -126,9 +130,10 @@ auto find_packed(const extents_base<T, E...>&)
                                                     std::integer_sequence<std::int64_t, E.max...>{}));
 
 template <class X>
-host_buffer pack_weights(const host& executor, const X& x, bool is_transposed) {
+packed_state pack_weights(const host& executor, const X& x, bool is_transposed) {
     using T = typename X::value_type;
-    if (x.size() == 0) return {};
+    packed_state packed{.buffer = {}, .build = TENSOROPS_QUOTE(TENSOROPS_ABI), .is_transposed = is_transposed};
+    if (x.size() == 0) return packed;
     if (x.data() == nullptr) refuse("prepack", "the data is a null pointer, but its shape is not empty");
     const bool swaps = panel_columns<T> != 0 && is_transposed;
     const std::int64_t depth = x.extent(swaps ? -1 : -2);
@@ -136,7 +141,8 @@ host_buffer pack_weights(const host& executor, const X& x, bool is_transposed) {
     const std::int64_t width = panel_columns<T> != 0 ? panel_columns<T> : columns;
     const std::int64_t panels = divide_up(columns, width);
     const std::int64_t count = x.size() / depth / columns * panels;
-    host_buffer packed(saturating_multiply(count * depth, width * std::int64_t{sizeof(T)}));
+    packed.bytes = saturating_multiply(count * depth, width * std::int64_t{sizeof(T)});
+    packed.buffer = host_buffer(packed.bytes);
     share_out(
         threads_for(executor.threads, x.size()), count, [&](int /*share*/, std::int64_t first, std::int64_t last) {
             for (std::int64_t i = first; i < last; ++i) {
@@ -144,7 +150,7 @@ host_buffer pack_weights(const host& executor, const X& x, bool is_transposed) {
                 std::int64_t matrix = i / panels;
                 for (int k = X::rank() - 3; k >= 0; matrix /= x.extent(k--))
                     from.data += matrix % x.extent(k) * x.stride(k);
-                T* const to = static_cast<T*>(packed.data()) + i * depth * width;
+                T* const to = static_cast<T*>(packed.buffer.data()) + i * depth * width;
                 const std::int64_t used = smaller(width, columns - i % panels * width);
                 if (used != width)
                     __builtin_memset(static_cast<void*>(to), 0, static_cast<std::size_t>(depth * width) * sizeof(T));
@@ -164,8 +170,7 @@ template <detail::tensor_like X>
 auto prepack(const host& executor, const X& weights, prepack_options options = {}) {
     static_assert(X::lives_in != memory::device, "tensorops: prepack on the host takes host data");
     return decltype(detail::find_packed(weights))(
-        weights.extents(), {detail::pack_weights(detail::backend<host>::resolve(executor), weights, options.transposed),
-                            TENSOROPS_QUOTE(TENSOROPS_ABI), options.transposed});
+        weights.extents(), detail::pack_weights(detail::backend<host>::resolve(executor), weights, options.transposed));
 }
 
 } // namespace TENSOROPS_ABI

@@ -1,8 +1,8 @@
-// The generator's products, running and scaled sums, quantisation and rotary embedding.
+// The generator's products, running and scaled sums, sorting, quantisation, rotary embedding and attention.
 #pragma once
 
 #include <property/form.hpp>
-#include <reference/composite.hpp>
+#include <reference/decoding.hpp>
 
 namespace property {
 
@@ -39,6 +39,24 @@ constexpr bool heads(draft& d) {
     return d.x.rank <= (heads == 1 ? 4 : 3);
 }
 
+constexpr bool first_few(draft& d) {
+    if (!scan(d)) return false;
+    d.along().change([](std::int64_t n) { return (n + 1) / 2; });
+    return true;
+}
+
+constexpr bool last_axis_doubled(draft& d) {
+    if (d.x.rank < 1) return false;
+    d.x.last() = d.x.last() * length{2, 2};
+    return true;
+}
+
+constexpr bool attended(draft& d) {
+    if (d.x.rank < 2) return false;
+    d.work_per_element = 4 * d.x.at[d.x.rank - 2].actual;
+    return true;
+}
+
 } // namespace fits
 
 /// How a step of quantisation shares its scales: one for all, one for each index of an axis, or one for each block.
@@ -62,6 +80,29 @@ inline constexpr verb product_verbs[] = {
      [](const auto& o) { return matmul(o.x, convert_like(o.pattern({o.x.extent(-1)}, 4), o.x)); }},
     {"cumsum", fits::scan,
      [](const auto& o) { return cumsum(o.x, o.any_axis(), {.exclusive = o.flag(0), .reverse = o.flag(1)}); }},
+    {"sort", fits::scan,
+     [](const auto& o) {
+         const auto [values, indices] = sort(o.x, o.any_axis(), {.descending = o.flag(0)});
+         return o.flag(1) ? values : o.flag(2) ? indices : where(indices > 1, values, o.x);
+     }},
+    {"top_k", fits::first_few,
+     [](const auto& o) {
+         const auto [values, indices] = top_k(o.x, (o.x.extent(o.axis) + 1) / 2, o.any_axis(), {.largest = o.flag(0)});
+         return o.flag(1) ? values : indices;
+     }},
+    {"attention", fits::attended,
+     [](const auto& o) {
+         // Whether a hidden value that is not finite reaches the result is left open.
+         const auto x = where(abs(o.floating(o.x)) < 3, o.floating(o.x), 1);
+         const auto k = x.rank() > 2 && o.flag(1) ? slice(x, -3, 0, 1, 1) : x;
+         return attention(x, k, 1 - k, {.causal = o.flag(0)});
+     }},
+    {"unpack_4bit", fits::last_axis_doubled,
+     [](const auto& o) {
+         using reference::unpack_4bit, tensorops::unpack_4bit;
+         const auto bytes = convert(o.x, dtype::u8);
+         return o.flag(0) ? unpack_4bit<std::int8_t>(bytes) : unpack_4bit<std::uint8_t>(bytes);
+     }},
     {"scaled_sum", fits::smaller,
      [](const auto& o) {
          using reference::scaled_sum, tensorops::scaled_sum; // A braced list has no namespace to look in.
