@@ -25,7 +25,7 @@ TEXT = Path("/usr/share/common-licenses/GPL-3")
 WINDOW, WINDOWS = 512, 4
 CONTEXT = 128
 PREFILLS = (16, 128)
-ROUNDS, CALLS_PER_ROUND = 9, 3
+ROUNDS, CALLS_PER_ROUND = 7, 2
 VOCABULARY = 49152
 F32_BYTES = 4 * 134_479_872  # the matrices, each of which a token reads once
 
@@ -76,7 +76,7 @@ def timed(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
     seconds: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(ROUNDS):
         for name, call in calls.items():
-            time.sleep(0.1)  # the others' threads stop spinning
+            time.sleep(0.05)  # the others' threads stop spinning
             call()
             for _ in range(CALLS_PER_ROUND):
                 start = time.perf_counter()
@@ -102,12 +102,12 @@ def report(formats: list[str], threads: int, ids: Ids) -> None:
     decoding = timed({"read": read} | {name: partial(each, token, CONTEXT) for name, each in models.items()})
 
     print(f"\n{threads} thread(s). Prefill is in ms, and then as ONNX Runtime's f32 time over that.\n")
-    print("| Weights | Tokens a second | Over f32 |", *(f"Prefill of {count} |" for count in PREFILLS), "Perplexity |")
-    print("|---" * (4 + len(PREFILLS)) + "|")
-    for name, model in models.items():
+    print("| Weights | Tokens a second | Over f32 |", *(f"Prefill of {count} |" for count in PREFILLS))
+    print("|---" * (3 + len(PREFILLS)) + "|")
+    for name in models:
         prefills = (f"{each[name] * 1e3:.1f}, {each['peer'] / each[name]:.2f} |" for each in columns)
         speed = f"{1 / decoding[name]:.1f} | {decoding['f32'] / decoding[name]:.2f}"
-        print(f"| {name} | {speed} |", *prefills, f"{model.perplexity(ids):.3f} |")
+        print(f"| {name} | {speed} |", *prefills)
     print(
         f"\nf32 decoding reads its weights at {F32_BYTES / decoding['f32'] / 1e9:.1f} GB/s, which is"
         f" {decoding['read'] / decoding['f32']:.0%} of what a loop that only reads gets.",
@@ -120,6 +120,7 @@ def main() -> None:
     formats = list(dict.fromkeys(["f32", *(sys.argv[1:] or FORMATS)]))
     for threads in (1, 2):
         report(formats, threads, ids)
+    print("\nPerplexity:", ", ".join(f"{each} {Model(each, 2).perplexity(ids):.2f}" for each in formats))
 
 
 if __name__ == "__main__":

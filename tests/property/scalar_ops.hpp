@@ -96,7 +96,8 @@ private:
         on_numbers<op::shift_left, op::shift_right>();
         on<bool, bool, op::logical_and, op::logical_or, op::logical_xor, op::reduce_any, op::reduce_all>();
         on<float, float, detail::reciprocal_high, detail::reciprocal_low, detail::divide_by_parts>();
-        on<std::int32_t, std::int32_t, detail::nibble<i8>, detail::nibble<u8>>();
+        on<i8, std::int32_t, detail::nibble<i8>>();
+        on<u8, std::int32_t, detail::nibble<u8>>();
         on<i64, i64, op::reduce_mean>();
         on<u64, u64, op::reduce_mean>();
     }

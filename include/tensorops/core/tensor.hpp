@@ -52,11 +52,11 @@ public:
 
     void* data() const { return data_; }
     TENSOROPS_PER_BUILD void zero(std::int64_t bytes) {
-        if (bytes != 0) __builtin_memset(data_, 0, static_cast<std::size_t>(bytes));
+        if (bytes > 0) __builtin_memset(data_, 0, static_cast<std::size_t>(bytes));
     }
     TENSOROPS_PER_BUILD host_buffer clone(std::int64_t bytes) const {
         host_buffer copy(bytes);
-        if (bytes != 0) __builtin_memcpy(copy.data_, data_, static_cast<std::size_t>(bytes));
+        if (bytes > 0) __builtin_memcpy(copy.data_, data_, static_cast<std::size_t>(bytes));
         return copy;
     }
 

@@ -232,7 +232,7 @@ struct product_limits {
     /// With more rows, a panel of a narrow type is widened once, in place of by each tile.
     static constexpr std::int64_t rows_worth_widening = 3 * TileRows;
     /// Up to so many rows are multiplied by what a program makes while that is in registers.
-    static constexpr std::int64_t fused_rows = 16;
+    static constexpr std::int64_t fused_rows = 16, fused_scaled_rows = 8;
     /// A matrix that a program makes is taken 8 lines at a time. A block's width may be rounded up to whole tiles.
     static constexpr std::int64_t dot_block(bool is_made) { return is_made ? made_elements / 8 : dot_depth; }
     static constexpr std::int64_t scaled_block(bool is_made) {

@@ -169,6 +169,18 @@ TENSOROPS_INLINE simd<loaded_lane<S>> load(const S* from) {
         asm("vpshufb {%2, %1, %0|%0, %1, %2}" : "=x"(x) : "x"(x), "x"(places));
         return {from_registers_tag{}, x};
     }
+#ifndef __clang__
+    // On Zen, widening from a register takes twice as long.
+    if constexpr (sizeof(S) == 1 && std::is_integral_v<S> && !std::is_same_v<S, bool>) {
+        const auto& bytes = *reinterpret_cast<const char(*)[8]>(from);
+        full_register<std::int32_t> x;
+        if constexpr (std::is_signed_v<S>)
+            asm("vpmovsxbd {%1, %0|%0, %q1}" : "=x"(x) : "m"(bytes));
+        else
+            asm("vpmovzxbd {%1, %0|%0, %q1}" : "=x"(x) : "m"(bytes));
+        return {from_registers_tag{}, x};
+    }
+#endif
 #endif
     if constexpr (sizeof(S) == 4)
         return {from_registers_tag{}, read_register(from)};

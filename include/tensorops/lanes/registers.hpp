@@ -197,10 +197,12 @@ TENSOROPS_INLINE raw_vector<std::int16_t, Bytes / 2> double_width(R x) {
     using result_type = raw_vector<std::int16_t, Bytes / 2>;
 #if TENSOROPS_X86 >= 256 && !defined(__clang__)
     result_type result;
-    if constexpr (std::is_signed_v<raw_element<R>>)
+    if constexpr (Bytes == 16 && std::is_signed_v<raw_element<R>>)
         asm("vpmovsxbw {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
+    else if constexpr (std::is_signed_v<raw_element<R>>)
+        asm("vpmovsxbw {%1, %0|%0, %1}" : "=v"(result) : "vm"(x));
     else
-        asm("vpmovzxbw {%1, %0|%0, %1}" : "=v"(result) : "v"(x));
+        asm("vpmovzxbw {%1, %0|%0, %1}" : "=v"(result) : "vm"(x));
     return result;
 #else
     return __builtin_convertvector(shuffle<stepping_pattern<0, 1>, Bytes / 2>(x, x), result_type);

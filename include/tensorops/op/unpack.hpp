@@ -32,16 +32,22 @@ struct nibble {
 
     static constexpr std::string_view name() { return "nibble"; }
     static constexpr shape compute_shape(shapes in) { return in[0].with_dtype(dtype_of<T>); }
-    static constexpr dtype operand_type(shapes /*in*/, int /*input*/) { return dtype::i32; }
-    template <class V>
-    static constexpr lanes_like<T, V> compute(V byte, V place) {
-        if constexpr (!is_simd<V>)
-            return static_cast<T>(std::is_signed_v<T> ? ((byte >> place & 15) ^ 8) - 8 : byte >> place & 15);
-        else if constexpr (std::is_signed_v<T>)
-            return cast_in_range<T>(shift_right_by<28>(to_words(operate<lane_operation::shift_left>(
-                reinterpret_lanes<std::uint32_t>(byte), reinterpret_lanes<std::uint32_t>(28 - place)))));
-        else
-            return cast_in_range<T>(operate<lane_operation::shift_right>(byte, place) & 15);
+    static constexpr dtype operand_type(shapes /*in*/, int input) { return input == 0 ? dtype_of<T> : dtype::i32; }
+    /// Where the place is a constant, the high half takes one instruction.
+    template <class Byte, class V>
+    static constexpr lanes_like<T, V> compute(Byte byte, V place) {
+        const V word = lane_cast<std::int32_t>(byte);
+        if constexpr (!is_simd<V>) {
+            return static_cast<T>(std::is_signed_v<T> ? ((word >> place & 15) ^ 8) - 8 : word >> place & 15);
+        } else if constexpr (std::is_signed_v<T>) {
+            const V up = shift_right_by<31>(place - 4) & 28;
+            const auto raised = operate<lane_operation::shift_left>(reinterpret_lanes<std::uint32_t>(word),
+                                                                    reinterpret_lanes<std::uint32_t>(up));
+            return cast_in_range<T>(operate<lane_operation::shift_right>(to_words(raised), up | place));
+        } else {
+            return cast_in_range<T>(operate<lane_operation::shift_right>(word, place) &
+                                    (shift_right_by<31>(0 - place) | 15));
+        }
     }
 };
 

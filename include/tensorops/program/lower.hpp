@@ -206,15 +206,14 @@ private:
             }
     }
 
-    constexpr int add_port(buffer_id b) {
+    constexpr int add_port(buffer_id b, dtype type) {
         const buffer source = s_.buffers[b];
-        port_data port{port_data::tag::memory, source.type};
+        port_data port{port_data::tag::memory, type};
         if (source.is == place::argument && g_.arguments[source.index].is == layout::number)
             port.is = port_data::tag::number;
         if (source.is == place::literal) {
             const range data = g_.nodes[source.node].data;
-            port = {
-                .is = port_data::tag::literal, .type = source.type, .first_word = out_.words.size, .words = data.count};
+            port = {.is = port_data::tag::literal, .type = type, .first_word = out_.words.size, .words = data.count};
             for (int i = 0; i < data.count; ++i) out_.words.add(g_.words.items[data.first + i]);
         }
         out_.buffers.add(b);
@@ -251,7 +250,7 @@ private:
         const buffer source = s_.buffers[input.buffer];
         box extents = s_.boxes[input.extents];
         const box strides = s_.boxes[input.strides];
-        view_data view{.port = add_port(input.buffer),
+        view_data view{.port = add_port(input.buffer, source.type),
                        .rank = extents.rank,
                        .values = values_.add(of_kernel_op ? cut_to_block(input, extents) : input.offset),
                        .first_dim = out_.dims.size,
@@ -294,7 +293,7 @@ private:
                              .moves = lowered(from.moves),
                              .irregular = lowered(from.irregular),
                              .result = from.result};
-        for (int i = 0; i < from.buffers.count; ++i) add_port(draft_.buffers[from.buffers.first + i]);
+        for (int i = 0; i < from.buffers.count; ++i) add_port(draft_.buffers[from.buffers.first + i], from.type);
         for (int k = 0; k < rank_; ++k) {
             values_.add(stride(from, k));
             if ((stride(from, k) == 1 && (operand.irregular >> k & 1) == 0) || from.is == operand_data::tag::produced)

@@ -207,6 +207,10 @@ private:
             return add(action::constant, l.as, nullptr, 0, convert_word(g_.words.items[n.data.first], n.type, l.as));
         }
         result& r = result_of(l.instance);
+        // Narrow integers are held extended, so the other signedness is free only as they are loaded.
+        if (r.pieces.count != 0 && r.type != l.as && is_integer(r.type) && is_integer(l.as) && size_of(r.type) == 1 &&
+            size_of(l.as) == 1)
+            return load_step({no_step, l.as, r.pieces});
         if (r.step == no_step) r.step = r.pieces.count == 0 ? number_step(r.number, r.type) : load_step(r);
         return steps.items[r.step].type == l.as ? r.step : cast(r.step, l.as);
     }

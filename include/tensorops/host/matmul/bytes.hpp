@@ -31,8 +31,8 @@ void for_contiguous_pieces(plane<const S> from, std::int64_t rows, std::int64_t 
     constexpr std::int64_t height = 32, width = tuning::made_elements / height;
     operand_room<S> room;
     alignas(64) element copied[tuning::made_elements];
-    const std::int64_t across = from.column_stride == 1 ? smaller(round_up(columns, width), 8 * width) : width;
-    const std::int64_t down = from.column_stride == 1 ? tuning::made_elements / across / 4 * 4 : height;
+    const std::int64_t across = from.column_stride == 1 ? smaller(round_up(columns, width), 4 * width) : width;
+    const std::int64_t down = from.column_stride == 1 ? tuning::made_elements / across / scaled_rows * scaled_rows : height;
     for (std::int64_t r = 0; r < rows; r += down) {
         for (std::int64_t c = 0; c < columns; c += across) {
             const std::int64_t piece_rows = smaller(down, rows - r);
@@ -60,6 +60,39 @@ __attribute__((noinline)) void pack_byte_lines(plane<std::int32_t> to, plane<con
         });
 }
 
+/// A word for each of `count` columns, from the rows that start at `first`. Past the last row `a` has zeros, so any
+/// will do.
+template <class As, class S>
+struct byte_rows {
+    const S* rows[bytes_per_lane];
+
+    byte_rows() = default;
+    TENSOROPS_INLINE byte_rows(plane<const S> b, std::int64_t first, std::int64_t depth) {
+#pragma GCC unroll 4
+        for (int i = 0; i < bytes_per_lane; ++i) rows[i] = b.data + smaller(first + i, depth - 1) * b.row_stride;
+    }
+    TENSOROPS_INLINE simd<std::int32_t> words(std::int64_t column, std::int64_t count) const {
+        constexpr int bits = 32 / bytes_per_lane;
+        simd<std::uint32_t> word = std::is_signed_v<As> == std::is_signed_v<S> ? 0 : 0x80808080;
+#pragma GCC unroll 4
+        for (int i = 0; i < bytes_per_lane; ++i)
+            word.detail.raw ^= (load_as<std::uint32_t>(rows[i] + column, count).detail.raw & ((1U << bits) - 1)) << (i * bits);
+        return to_words(word);
+    }
+    TENSOROPS_INLINE void fetch(std::int64_t offset) const {
+#pragma GCC unroll 4
+        for (const S* row : rows) prefetch<2>(row, offset);
+    }
+};
+
+/// Calls `f(column, count)` on each vector of a row, where only the last call's count is not a constant.
+template <class F>
+TENSOROPS_INLINE void for_each_vector(std::int64_t columns, F f) {
+    std::int64_t c = 0;
+    for (; c + simd_lanes <= columns; c += simd_lanes) f(c, simd_lanes);
+    if (c != columns) f(c, columns - c);
+}
+
 /// A block of `b` becomes panels of words, `size` apart. `spare` has room for one.
 template <class As, class S>
 __attribute__((noinline)) void pack_byte_panels(std::int32_t* to, std::int64_t size, plane<const S> from,
@@ -75,29 +108,43 @@ __attribute__((noinline)) void pack_byte_panels(std::int32_t* to, std::int64_t s
         }
         return;
     }
-    for_contiguous_pieces(
-        from, depth, columns,
-        [&](auto piece, std::int64_t first, std::int64_t column, std::int64_t rows, std::int64_t count) {
-            constexpr int bits = 32 / bytes_per_lane;
-            constexpr std::uint32_t flip =
-                std::is_signed_v<As> == std::is_signed_v<typename operand_room<S>::type> ? 0 : 0x80808080;
-            for (std::int64_t k = 0; k < rows; k += bytes_per_lane) {
-                for (std::int64_t c = 0; c < count; c += simd_lanes) {
-                    simd<std::uint32_t> word = flip;
+    for_contiguous_pieces(from, depth, columns, [=]<class E>(plane<const E> piece, std::int64_t first, std::int64_t column, std::int64_t rows, std::int64_t count) {
+        for (std::int64_t k = 0; k < rows; k += bytes_per_lane) {
+            const byte_rows<As, E> in(piece, k, rows);
+            std::int32_t* const out = to + (first + k) / bytes_per_lane * width;
+            for (std::int64_t c = 0; c < count; c += tuning::cache_line) in.fetch(16 * piece.row_stride + c);
+            for_each_vector(count, [&](std::int64_t c, std::int64_t lanes) __attribute__((always_inline)) {
+                const auto place = static_cast<std::size_t>(column + c);
+                store(out + place / width * size + place % width, in.words(c, lanes));
+            });
+        }
+    });
+}
+
+/// A few rows of words, times rows of `b` where they are.
+template <class A, class S>
+__attribute__((noinline)) void multiply_byte_rows(const matrix_product<std::int32_t, S> p, plane<std::int32_t> sums) {
+    constexpr int words = scaled_rows / bytes_per_lane;
+    for (std::int64_t k = 0; k < p.depth; k += scaled_rows) {
+        byte_rows<byte_partner<A, S>, S> in[words];
 #pragma GCC unroll 4
-                    for (int i = 0; i < bytes_per_lane; ++i) {
-                        // Past the last row `a` has zeros, so any will do.
-                        const auto* in = piece.data + smaller(k + i, rows - 1) * piece.row_stride + c;
-                        prefetch(in, 8 * piece.row_stride);
-                        word.detail.raw ^= (load_as<std::uint32_t>(in, count - c).detail.raw & ((1U << bits) - 1))
-                                           << (i * bits);
-                    }
-                    store(to + (column + c) / width * size + (first + k) / bytes_per_lane * width +
-                              (column + c) % width,
-                          word);
+        for (int i = 0; i < words; ++i) in[i] = {p.b, k + i * bytes_per_lane, p.depth};
+        for (std::int64_t r = 0; r < p.rows; ++r) {
+            simd<std::int32_t> x[words];
+#pragma GCC unroll 4
+            for (int i = 0; i < words; ++i) x[i] = shifted(p.a, r, k / bytes_per_lane + i).data[0];
+            std::int32_t* const out = sums.data + r * sums.row_stride;
+            for_each_vector(p.columns, [&](std::int64_t c, std::int64_t lanes) __attribute__((always_inline)) {
+                simd<std::int32_t> sum = load(out + c);
+#pragma GCC unroll 4
+                for (int i = 0; i < words; ++i) {
+                    if (c % tuning::cache_line == 0) in[i].fetch(scaled_rows * p.b.row_stride + c);
+                    sum = byte_terms<A>::add(x[i], in[i].words(c, lanes), sum);
                 }
-            }
-        });
+                store(out + c, sum);
+            });
+        }
+    }
 }
 
 /// `Rows` rows of words, times lines of `b` where they are.
@@ -105,14 +152,19 @@ template <int Rows, class A, class S>
 __attribute__((noinline)) void multiply_byte_dots(const std::int32_t* a, std::int64_t pitch, plane<const S> b,
                                                   std::int64_t lines, std::int64_t depth, plane<std::int32_t> sums) {
     constexpr int step = bytes_per_lane * simd_lanes;
-    for (std::int64_t first = 0; first < lines; first += 4) {
+    // Four long streams are faster to read than four neighbouring lines.
+    const std::int64_t part = divide_up<std::int64_t>(lines, 4);
+    const std::int64_t ahead = divide_up(tuning::prefetch_distance / 2, depth) * b.row_stride;
+    for (std::int64_t first = 0; first < part; ++first) {
         const S* line[4];
-        for (int i = 0; i < 4; ++i) line[i] = b.data + smaller(first + i, lines - 1) * b.row_stride;
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i) line[i] = b.data + smaller(first + i * part, lines - 1) * b.row_stride;
         register_tile<std::int32_t, Rows, 4> tile;
         const auto add_terms = [&](std::int64_t k, std::int64_t count) __attribute__((always_inline)) {
 #pragma GCC unroll 4
             for (int i = 0; i < 4; ++i) {
                 const auto y = load_byte_lanes<byte_partner<A, S>>(line[i] + k, count);
+#pragma GCC unroll 2
                 for (int r = 0; r < Rows; ++r)
                     tile.sums[r][i] = byte_terms<A>::add(
                         load(a + r * pitch + static_cast<std::uint64_t>(k) / bytes_per_lane), y, tile.sums[r][i]);
@@ -120,29 +172,36 @@ __attribute__((noinline)) void multiply_byte_dots(const std::int32_t* a, std::in
         };
         std::int64_t k = 0;
         for (; k + tuning::cache_line <= depth; k += tuning::cache_line) {
-            for (const S* each : line) prefetch(each, 8 * b.row_stride + k);
+#pragma GCC unroll 4
+            for (const S* each : line) prefetch(each, ahead + k);
 #pragma GCC unroll 4
             for (int i = 0; i < tuning::cache_line; i += step) add_terms(k + i, step);
         }
         for (; k < depth; k += step) add_terms(k, depth - k);
+#pragma GCC unroll 2
         for (int r = 0; r < Rows; ++r) {
             const simd<std::int32_t> totals = sum_lanes(tile.sums[r]);
             std::int32_t* sum = sums.data + r * sums.row_stride + first;
-            for (int i = 0; i < smaller<std::int64_t>(4, lines - first); ++i) sum[i] = add(sum[i], totals[i]);
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; ++i)
+                if (first + i * part < lines) sum[i * part] = add(sum[i * part], totals[i]);
         }
     }
 }
 
 struct byte_limits : product_limits<std::int32_t> {
     static constexpr std::int64_t most_columns = 256, dot_words = 2 * dot_depth;
+    static constexpr std::int64_t few_rows_columns = dot_depth, scaled_byte_rows = 2;
 };
 
 template <class A, class B>
 product_plan plan_bytes(const matrix_product<A, B>& p) {
-    const bool by_dots = p.b.row_stride == 1 && p.rows <= byte_limits::dot_rows && p.depth >= 4 * simd_lanes;
-    return {by_dots ? product_method::byte_dots : product_method::byte_tiles,
-            {byte_limits::panel_rows, byte_limits::most_columns,
-             (by_dots ? byte_limits::dot_words / (p.rows > 2 ? 4 : 1) : byte_limits::depth) * bytes_per_lane}};
+    using limits = byte_limits;
+    if (p.b.row_stride == 1 && p.rows <= limits::dot_rows && p.depth >= 4 * simd_lanes)
+        return {product_method::byte_dots, {p.rows, limits::few_rows_columns, limits::dot_words / (p.rows > 2 ? 4 : 1) * bytes_per_lane}};
+    if (p.b.column_stride == 1 && p.rows <= limits::scaled_byte_rows)
+        return {product_method::byte_scaling, {p.rows, limits::few_rows_columns, limits::depth * bytes_per_lane}};
+    return {product_method::byte_tiles, {limits::panel_rows, limits::most_columns, limits::depth * bytes_per_lane}};
 }
 
 template <class T = std::int32_t>
@@ -153,7 +212,7 @@ scratch_sizes<T> byte_scratch(std::int64_t rows, std::int64_t columns, std::int6
     const std::int64_t pitch = padded_pitch<T>(smaller(words, byte_limits::depth));
     return {larger(height * pitch,
                    smaller(rows, byte_limits::dot_rows) * padded_pitch<T>(smaller(words, byte_limits::dot_words))),
-            (width + tile_columns<T>)*pitch, height * padded_pitch<T>(width)};
+            (width + tile_columns<T>)*pitch, larger(height * padded_pitch<T>(width), smaller(rows, byte_limits::dot_rows) * padded_pitch<T>(round_up(smaller(columns, byte_limits::few_rows_columns), tile_columns<T>)))};
 }
 
 /// One block of the result. Its sums wrap, so their order does not matter.
@@ -200,6 +259,12 @@ void multiply_bytes(const matrix_product<A, B>& p, const product_plan& plan,
                                                                       {sums.data + r * sums.row_stride + c + i,
                                                                        sums.row_stride, 1});
                 });
+            continue;
+        }
+        if (plan.method == product_method::byte_scaling) {
+            for_contiguous_pieces(shifted(p.b, k, 0), depth, p.columns, [&](plane<const of_b> piece, std::int64_t first, std::int64_t c, std::int64_t terms, std::int64_t count) {
+                multiply_byte_rows<of_a, of_b>({{scratch.a + first / bytes_per_lane, pitch, 1}, piece, p.rows, count, terms}, {sums.data + c, sums.row_stride, 1});
+            });
             continue;
         }
         const std::int64_t size = words * width;

@@ -20,48 +20,58 @@ struct fused_rows {
 template <class Program, int Rows>
 __attribute__((noinline)) void dot_chunks(const program_runs& runs, const fused_rows& rows) {
     constexpr int lines = Rows == 1 ? 4 : 2;
-    using reader_type = chunk_reader<Program, lines>;
-    constexpr bool is_factored = Rows == 1 && reader_type::factors.operands != 0;
-    constexpr int together = is_factored ? reader_type::factors.vectors : 1;
+    using reader_type = chunk_reader<Program, lines, true>;
+    constexpr bool is_factored = Rows == 1 && reader_type::lines_type::factors.operands != 0;
+    constexpr int together = is_factored ? reader_type::lines_type::factors.vectors : 1;
     reader_type reader(runs);
-    for (std::int64_t line = 0; line < runs.count; line += lines) {
+    const float* const a[] = {rows.a[0], rows.a[1], rows.a[2], rows.a[3]};
+    const std::int64_t part = divide_up<std::int64_t>(runs.count, lines);
+    for (std::int64_t line = 0; line < part; ++line) {
         register_tile<float, 1, Rows * lines> tile;
-        reader.take_lines([&](std::int64_t first, std::int64_t count) __attribute__((always_inline)) {
-            for (std::int64_t chunk = 0; chunk < count; ++chunk) {
-                const std::int64_t k = (first + chunk) * reader_type::size;
+        reader.take_lines([&](auto& stretch, std::int64_t first, std::int64_t count) __attribute__((always_inline)) {
+            for (std::int64_t k = first * reader_type::size; count != 0; --count, k += reader_type::size) {
 #pragma GCC unroll 4
-                for (int i = 0; i < lines; ++i) reader.template fetch_ahead<3>(i, chunk);
-#pragma GCC unroll 32
-                for (int vector = 0; vector < reader_type::vectors; vector += together) {
+                for (int i = 0; i < lines; ++i) stretch.template fetch_ahead<3>(i, 0);
+                // The lines take turns, so that few instructions wait for one another.
+                simd<float> parts[lines];
+#pragma GCC unroll 64
+                for (int vector = 0; vector < reader_type::vectors; ++vector) {
+                    if constexpr (Rows == 1) {
+                        const simd<float> x = loaded_once(load(a[0] + k + vector * simd_lanes));
 #pragma GCC unroll 4
-                    for (int i = 0; i < lines; ++i) {
-                        if constexpr (is_factored) {
-                            simd<float> part;
-#pragma GCC unroll 32
-                            for (int v = vector; v < vector + together; ++v) {
-                                const simd<float> x = load(rows.a[0] + k + v * simd_lanes);
-                                const simd<float> y = reader.template read<true>(i, chunk, v);
-                                part = v == vector ? x * y : multiply_add(x, y, part);
-                            }
-                            tile.sums[0][i] = multiply_add(part, reader.factor(i, chunk, vector), tile.sums[0][i]);
-                        } else {
-                            const simd<float> y = lane_cast<float>(reader.read(i, chunk, vector));
+                        for (int i = 0; i < lines; ++i) {
+                            const simd<float> y = lane_cast<float>(stretch.template read<is_factored>(i, 0, vector));
+                            simd<float>& sum = is_factored ? parts[i] : tile.sums[0][i];
+                            sum = loaded_once(is_factored && vector % together == 0 ? x * y : multiply_add(x, y, sum));
+                        }
 #pragma GCC unroll 4
-                            for (int r = 0; r < Rows; ++r) {
+                        for (int i = 0; i < lines; ++i)
+                            if (is_factored && (vector + 1) % together == 0)
+                                tile.sums[0][i] = multiply_add(parts[i], stretch.factor(i, 0, vector), tile.sums[0][i]);
+                    } else {
+#pragma GCC unroll 4
+                        for (int i = 0; i < lines; ++i) parts[i] = lane_cast<float>(stretch.read(i, 0, vector));
+#pragma GCC unroll 4
+                        for (int r = 0; r < Rows; ++r) {
+                            const simd<float> x = loaded_once(load(a[r] + k + vector * simd_lanes));
+#pragma GCC unroll 4
+                            for (int i = 0; i < lines; ++i) {
                                 simd<float>& sum = tile.sums[0][r * lines + i];
-                                sum = multiply_add(load(rows.a[r] + k + vector * simd_lanes), y, sum);
+                                sum = loaded_once(multiply_add(x, parts[i], sum));
                             }
                         }
                     }
                 }
+                stretch.move_on();
             }
         });
         float totals[Rows * lines + simd_lanes];
 #pragma GCC unroll 2
         for (int i = 0; i < Rows * lines; i += 4) store(totals + i, sum_lanes(tile.sums[0] + i));
-        for (int r = 0; r < Rows && r < rows.count; ++r)
-            for (int i = 0; i < lines && line + i < runs.count; ++i)
-                rows.sums.data[r * rows.sums.row_stride + line + i] += totals[r * lines + i];
+#pragma GCC unroll 8
+        for (int i = 0; i < Rows * lines; ++i)
+            if (i / lines < rows.count && line + i % lines * part < runs.count)
+                rows.sums.data[i / lines * rows.sums.row_stride + line + i % lines * part] += totals[i];
     }
 }
 
@@ -72,29 +82,31 @@ __attribute__((noinline)) void scale_chunks(const program_runs& runs, const fuse
     constexpr int together = Rows == 1 ? 4 : 2;
     using reader_type = chunk_reader<Program, lines>;
     reader_type reader(runs);
+    const float* const a[] = {rows.a[0], rows.a[1], rows.a[2], rows.a[3]};
     for (std::int64_t line = 0; line < runs.count; line += lines) {
         const auto used = static_cast<int>(smaller<std::int64_t>(lines, runs.count - line));
-        reader.take_lines([&](std::int64_t first, std::int64_t count) __attribute__((always_inline)) {
+        reader.take_lines([&](auto& stretch, std::int64_t first, std::int64_t count) __attribute__((always_inline)) {
             for (std::int64_t chunk = 0; chunk < count; ++chunk) {
 #pragma GCC unroll 16
                 for (int vector = 0; vector < reader_type::vectors; vector += together) {
-                    register_tile<float, 1, together> tiles[Rows];
+                    register_tile<float, Rows, together> tile;
 #pragma GCC unroll 1
                     for (int i = 0; i < used; ++i) {
-                        if (vector == 0) reader.template fetch_ahead<2>(i, chunk);
+                        if (vector == 0) stretch.template fetch_ahead<2>(i, chunk);
 #pragma GCC unroll 4
                         for (int v = 0; v < together; ++v) {
-                            const simd<float> y = lane_cast<float>(reader.read(i, chunk, vector + v));
+                            const simd<float> y = lane_cast<float>(stretch.read(i, chunk, vector + v));
 #pragma GCC unroll 4
                             for (int r = 0; r < Rows; ++r)
-                                tiles[r].sums[0][v] =
-                                    multiply_add(simd<float>(rows.a[r][line + i]), y, tiles[r].sums[0][v]);
+                                tile.sums[r][v] = multiply_add(simd<float>(a[r][line + i]), y, tile.sums[r][v]);
                         }
                     }
                     float* sums = rows.sums.data + (first + chunk) * reader_type::size + vector * simd_lanes;
-#pragma GCC unroll 4
-                    for (int r = 0; r < Rows; ++r)
-                        if (r < rows.count) tiles[r].write(sums + r * rows.sums.row_stride, 0, true);
+#pragma GCC unroll 8
+                    for (int i = 0; i < Rows * together; ++i) {
+                        float* const sum = sums + i / together * rows.sums.row_stride + i % together * simd_lanes;
+                        if (i / together < rows.count) store(sum, load(sum) + tile.sums[i / together][i % together]);
+                    }
                 }
             }
         });
@@ -140,14 +152,14 @@ bool plan_fused(const product_batch<A, computed<S>>& all, product_plan& plan) {
     using reader = chunk_reader<Program, 1>;
     const matrix_product<A, computed<S>>& p = all.first;
     const plane<const computed<S>> b = AlongDepth ? transposed(p.b) : p.b;
-    bool suits = p.rows <= limits::fused_rows && b.column_stride == 1 && p.depth != 0;
+    bool suits = p.rows <= (AlongDepth ? limits::fused_rows : limits::fused_scaled_rows) && b.column_stride == 1 && p.depth != 0;
     for (std::int64_t i = 0; suits && i < all.count; ++i)
         suits = reader::suits({b.data.binding, all[i].b.data.number, b.row_stride, AlongDepth ? p.columns : p.depth,
                                AlongDepth ? p.depth : p.columns});
     constexpr std::int64_t unit = reader::size;
     const std::int64_t along = larger<std::int64_t>((p.rows == 1 ? 2 : 1) * limits::dot_depth / unit, 1) * unit;
     plan = {AlongDepth ? product_method::fused_dots : product_method::fused_scaling,
-            {p.rows, AlongDepth ? limits::dot_columns : along,
+            {p.rows, AlongDepth ? limits::dot_depth : along,
              AlongDepth ? even_part(p.depth, along, reader::size) : limits::depth},
             p.rows,
             AlongDepth ? tile_columns<float> : unit,
@@ -164,7 +176,7 @@ scratch_sizes<T> fused_scratch(std::int64_t rows, std::int64_t columns, std::int
         return larger(padded_pitch<T>(smaller(length, 2 * limits::dot_depth)),
                       height * padded_pitch<T>(smaller(length, limits::dot_depth)));
     };
-    if (along_depth) return {room(depth), 0, height * padded_pitch<T>(smaller(columns, limits::dot_columns))};
+    if (along_depth) return {room(depth), 0, room(columns)};
     return {height * padded_pitch<T>(smaller(depth, limits::depth)), room(columns), room(columns)};
 }
 

@@ -88,6 +88,7 @@ enum class product_method : std::uint8_t {
     panels,
     byte_tiles,
     byte_dots,
+    byte_scaling,
     fused_dots,
     fused_scaling
 };
@@ -115,6 +116,7 @@ constexpr const char* name_of_plan(const product_plan& plan) {
     case panels: return "register tiles on prepacked panels";
     case byte_tiles: return "register tiles of 8-bit products";
     case byte_dots: return "8-bit dot products";
+    case byte_scaling: return "sum of scaled 8-bit rows";
     case fused_dots: return "dot products of weights made in registers";
     case fused_scaling: return "sum of scaled rows made in registers";
     default: return "sum of scaled rows";
