@@ -155,7 +155,7 @@ TEST_CASE("8-bit activations times 4-bit weights") {
         const auto a = bytes<std::int8_t>(n.rows, n.depth);
         const auto w = bytes<std::uint8_t>(n.columns, n.depth / 2, 4);
         check_near(
-            test::run([](value a, value w) { return matmul(a, transpose(to::unpack_4bit<std::uint8_t>(w))); }, a, w),
-            product(a, n.columns, [&](int64_t k, int64_t c) { return nibble(w, c, k); }));
+            test::run([](value a, value w) { return matmul(a, transpose(to::unpack_4bit<std::int8_t>(w))); }, a, w),
+            product(a, n.columns, [&](int64_t k, int64_t c) { return (nibble(w, c, k) ^ 8) - 8; }));
     }
 }

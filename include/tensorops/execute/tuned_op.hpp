@@ -34,6 +34,12 @@ struct op_job {
     std::int64_t size() const { return loop_product<Stage, 0, rank>(b); }
 };
 
+/// An input that a kernel op reads whole for every block of a group, and whether it prepares that in the same way.
+struct repeated_input {
+    std::int64_t bytes = 0;
+    bool is_prepared = false;
+};
+
 /// Whether a kernel op makes a line of its result at a time.
 template <class Op>
 concept makes_lines = requires(const Op& op) { op.line_axis(1); };

@@ -56,29 +56,33 @@ struct byte_terms {
 #elif defined(TENSOROPS_VNNI)
         asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "=x"(result) : "x"(x), "x"(y), "0"(result));
 #elif TENSOROPS_X86 && defined(__AVX__)
-        asm("vpmaddwd {%2, %1, %0|%0, %1, %2}" : "=v"(result) : "v"(x), "v"(y));
+        // In one piece, since a tile has no register to spare for g++'s copies.
+        auto pairs = result;
+        asm("vpmaddwd {%3, %2, %1|%1, %2, %3}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
+            : "=v"(result), "=&v"(pairs)
+            : "v"(x), "v"(y), "0"(result));
 #elif TENSOROPS_X86
         asm("pmaddwd {%2, %0|%0, %2}" : "=x"(result) : "0"(x), "x"(y));
+        result = detail::add(sum, {from_registers_tag{}, result}).detail.raw;
 #elif defined(TENSOROPS_NEON) && defined(__ARM_FEATURE_DOTPROD)
         if constexpr (std::is_signed_v<A>)
             asm("sdot %0.4s, %1.16b, %2.16b" : "=w"(result) : "w"(x), "w"(y), "0"(result));
         else
             asm("udot %0.4s, %1.16b, %2.16b" : "=w"(result) : "w"(x), "w"(y), "0"(result));
 #elif defined(TENSOROPS_NEON)
+        auto low = result;
         auto high = result;
-        asm("smull %0.4s, %1.4h, %2.4h" : "=w"(result) : "w"(x), "w"(y));
+        asm("smull %0.4s, %1.4h, %2.4h" : "=w"(low) : "w"(x), "w"(y));
         asm("smull2 %0.4s, %1.8h, %2.8h" : "=w"(high) : "w"(x), "w"(y));
-        asm("addp %0.4s, %1.4s, %2.4s" : "=w"(result) : "w"(result), "w"(high));
+        asm("addp %0.4s, %1.4s, %2.4s" : "=w"(result) : "w"(low), "w"(high));
+        result = detail::add(sum, {from_registers_tag{}, result}).detail.raw;
 #else
         for (int bit = 0; bit < 32; bit += 8)
             result = detail::add(simd<std::int32_t>(from_registers_tag{}, result),
                                  {from_registers_tag{}, (x >> bit & 255) * (((y >> bit & 255) ^ 128) - 128)})
                          .detail.raw;
 #endif
-        const simd<std::int32_t> made(from_registers_tag{}, result);
-        // g++ would otherwise gather the products of several steps, and run out of registers.
-        if constexpr (bytes_per_lane == 2) return {from_registers_tag{}, opaque(detail::add(sum, made).detail.raw)};
-        return made;
+        return {from_registers_tag{}, result};
     }
 };
 

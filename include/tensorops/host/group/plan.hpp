@@ -48,9 +48,9 @@ struct block_grid {
 /// What a stage of a group is like in one call.
 struct group_member {
     course taken{};
-    std::int64_t rows = 0;           // along the group's axes
-    std::int64_t result_rows = 0;    // of its kernel op
-    std::int64_t repeated_bytes = 0; // that its kernel op prepares in the same way for every block
+    std::int64_t rows = 0;        // along the group's axes
+    std::int64_t result_rows = 0; // of its kernel op
+    repeated_input repeated{};
     bool may_run_once = false;
     std::int64_t kept_bytes = 0;
 
@@ -59,8 +59,8 @@ struct group_member {
         result_rows = loop_product<Stage, 0, Stage::rank - 1>(b);
         with_op_inputs<Stage>(b, [&](const auto&... inputs) {
             using op = tuned_op_of<host, Stage>;
-            if constexpr (requires { op::template repeated_bytes<Stage>(inputs...); })
-                repeated_bytes = op::template repeated_bytes<Stage>(inputs...);
+            if constexpr (requires { op::template repeated<Stage>(inputs...); })
+                repeated = op::template repeated<Stage>(inputs...);
         });
     }
 
@@ -80,9 +80,9 @@ __attribute__((noinline)) inline void plan_blocks(block_grid& grid, std::int64_t
     std::int64_t wanted = larger<std::int64_t>(tuning::group_block_bytes / row_bytes, 1);
     for (const group_member& m : list_view<group_member>{members, count}) {
         if (!m.suits(rows)) return;
-        if (m.repeated_bytes == 0 || m.rows != rows || m.result_rows < rows) continue;
+        if (m.repeated.bytes == 0 || m.rows != rows || m.result_rows < rows) continue;
         const std::int64_t each = m.result_rows / rows;
-        const std::int64_t least = saturating_multiply(m.repeated_bytes / row_bytes, each);
+        const std::int64_t least = saturating_multiply(m.repeated.bytes / row_bytes, each);
         wanted = larger(
             wanted,
             divide_up(larger(smaller(least, tuning::product_block_rows.max), tuning::product_block_rows.min), each));
@@ -91,9 +91,9 @@ __attribute__((noinline)) inline void plan_blocks(block_grid& grid, std::int64_t
     if (grid.blocks < tuning::least_blocks) grid.blocks = 1;
     for (int i = 0; i < count && grid.blocks != 1 && grid.along > 1; ++i) {
         group_member& m = members[i];
-        if (m.rows == rows && m.result_rows >= rows &&
+        if (m.repeated.is_prepared && m.rows == rows && m.result_rows >= rows &&
             m.result_rows / rows * grid.rows < tuning::product_block_rows.max)
-            m.kept_bytes = m.repeated_bytes;
+            m.kept_bytes = m.repeated.bytes;
     }
 }
 

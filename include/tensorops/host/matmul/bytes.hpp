@@ -32,7 +32,8 @@ void for_contiguous_pieces(plane<const S> from, std::int64_t rows, std::int64_t 
     operand_room<S> room;
     alignas(64) element copied[tuning::made_elements];
     const std::int64_t across = from.column_stride == 1 ? smaller(round_up(columns, width), 4 * width) : width;
-    const std::int64_t down = from.column_stride == 1 ? tuning::made_elements / across / scaled_rows * scaled_rows : height;
+    const std::int64_t down =
+        from.column_stride == 1 ? tuning::made_elements / across / scaled_rows * scaled_rows : height;
     for (std::int64_t r = 0; r < rows; r += down) {
         for (std::int64_t c = 0; c < columns; c += across) {
             const std::int64_t piece_rows = smaller(down, rows - r);
@@ -76,7 +77,8 @@ struct byte_rows {
         simd<std::uint32_t> word = std::is_signed_v<As> == std::is_signed_v<S> ? 0 : 0x80808080;
 #pragma GCC unroll 4
         for (int i = 0; i < bytes_per_lane; ++i)
-            word.detail.raw ^= (load_as<std::uint32_t>(rows[i] + column, count).detail.raw & ((1U << bits) - 1)) << (i * bits);
+            word.detail.raw ^= (load_as<std::uint32_t>(rows[i] + column, count).detail.raw & ((1U << bits) - 1))
+                               << (i * bits);
         return to_words(word);
     }
     TENSOROPS_INLINE void fetch(std::int64_t offset) const {
@@ -108,17 +110,21 @@ __attribute__((noinline)) void pack_byte_panels(std::int32_t* to, std::int64_t s
         }
         return;
     }
-    for_contiguous_pieces(from, depth, columns, [=]<class E>(plane<const E> piece, std::int64_t first, std::int64_t column, std::int64_t rows, std::int64_t count) {
-        for (std::int64_t k = 0; k < rows; k += bytes_per_lane) {
-            const byte_rows<As, E> in(piece, k, rows);
-            std::int32_t* const out = to + (first + k) / bytes_per_lane * width;
-            for (std::int64_t c = 0; c < count; c += tuning::cache_line) in.fetch(16 * piece.row_stride + c);
-            for_each_vector(count, [&](std::int64_t c, std::int64_t lanes) __attribute__((always_inline)) {
-                const auto place = static_cast<std::size_t>(column + c);
-                store(out + place / width * size + place % width, in.words(c, lanes));
-            });
-        }
-    });
+    for_contiguous_pieces(from, depth, columns,
+                          [=]<class E>(plane<const E> piece, std::int64_t first, std::int64_t column, std::int64_t rows,
+                                       std::int64_t count) {
+                              for (std::int64_t k = 0; k < rows; k += bytes_per_lane) {
+                                  const byte_rows<As, E> in(piece, k, rows);
+                                  std::int32_t* const out = to + (first + k) / bytes_per_lane * width;
+                                  for (std::int64_t c = 0; c < count; c += tuning::cache_line)
+                                      in.fetch(16 * piece.row_stride + c);
+                                  for_each_vector(
+                                      count, [&](std::int64_t c, std::int64_t lanes) __attribute__((always_inline)) {
+                                          const auto place = static_cast<std::size_t>(column + c);
+                                          store(out + place / width * size + place % width, in.words(c, lanes));
+                                      });
+                              }
+                          });
 }
 
 /// A few rows of words, times rows of `b` where they are.
@@ -147,8 +153,16 @@ __attribute__((noinline)) void multiply_byte_rows(const matrix_product<std::int3
     }
 }
 
+/// Every row meets whole bytes.
+template <class A, class S>
+struct whole_bytes {
+    static TENSOROPS_INLINE simd<std::int32_t> for_row(int /*row*/, const S* from, std::int64_t count) {
+        return load_byte_lanes<byte_partner<A, S>>(from, count);
+    }
+};
+
 /// `Rows` rows of words, times lines of `b` where they are.
-template <int Rows, class A, class S>
+template <int Rows, class A, class S, class Read = whole_bytes<A, S>>
 __attribute__((noinline)) void multiply_byte_dots(const std::int32_t* a, std::int64_t pitch, plane<const S> b,
                                                   std::int64_t lines, std::int64_t depth, plane<std::int32_t> sums) {
     constexpr int step = bytes_per_lane * simd_lanes;
@@ -163,11 +177,11 @@ __attribute__((noinline)) void multiply_byte_dots(const std::int32_t* a, std::in
         const auto add_terms = [&](std::int64_t k, std::int64_t count) __attribute__((always_inline)) {
 #pragma GCC unroll 4
             for (int i = 0; i < 4; ++i) {
-                const auto y = load_byte_lanes<byte_partner<A, S>>(line[i] + k, count);
 #pragma GCC unroll 2
                 for (int r = 0; r < Rows; ++r)
-                    tile.sums[r][i] = byte_terms<A>::add(
-                        load(a + r * pitch + static_cast<std::uint64_t>(k) / bytes_per_lane), y, tile.sums[r][i]);
+                    tile.sums[r][i] =
+                        byte_terms<A>::add(load(a + r * pitch + static_cast<std::uint64_t>(k) / bytes_per_lane),
+                                           Read::for_row(r, line[i] + k, count), tile.sums[r][i]);
             }
         };
         std::int64_t k = 0;
@@ -198,7 +212,8 @@ template <class A, class B>
 product_plan plan_bytes(const matrix_product<A, B>& p) {
     using limits = byte_limits;
     if (p.b.row_stride == 1 && p.rows <= limits::dot_rows && p.depth >= 4 * simd_lanes)
-        return {product_method::byte_dots, {p.rows, limits::few_rows_columns, limits::dot_words / (p.rows > 2 ? 4 : 1) * bytes_per_lane}};
+        return {product_method::byte_dots,
+                {p.rows, limits::few_rows_columns, limits::dot_words / (p.rows > 2 ? 4 : 1) * bytes_per_lane}};
     if (p.b.column_stride == 1 && p.rows <= limits::scaled_byte_rows)
         return {product_method::byte_scaling, {p.rows, limits::few_rows_columns, limits::depth * bytes_per_lane}};
     return {product_method::byte_tiles, {limits::panel_rows, limits::most_columns, limits::depth * bytes_per_lane}};
@@ -212,7 +227,21 @@ scratch_sizes<T> byte_scratch(std::int64_t rows, std::int64_t columns, std::int6
     const std::int64_t pitch = padded_pitch<T>(smaller(words, byte_limits::depth));
     return {larger(height * pitch,
                    smaller(rows, byte_limits::dot_rows) * padded_pitch<T>(smaller(words, byte_limits::dot_words))),
-            (width + tile_columns<T>)*pitch, larger(height * padded_pitch<T>(width), smaller(rows, byte_limits::dot_rows) * padded_pitch<T>(round_up(smaller(columns, byte_limits::few_rows_columns), tile_columns<T>)))};
+            (width + tile_columns<T>)*pitch,
+            larger(height * padded_pitch<T>(width),
+                   smaller(rows, byte_limits::dot_rows) *
+                       padded_pitch<T>(round_up(smaller(columns, byte_limits::few_rows_columns), tile_columns<T>)))};
+}
+
+/// Takes from each sum the product of a row of words with a line whose words are all `same`.
+template <class A>
+void take_from_sums(std::int32_t* sums, std::int64_t columns, const std::int32_t* a, std::int64_t words,
+                    std::int32_t same) {
+    simd<std::int32_t> parts = 0;
+    for (std::int64_t i = 0; i < words; i += simd_lanes) parts = byte_terms<A>::add(load(a + i), same, parts);
+    std::int32_t total = 0;
+    for (int lane = 0; lane < simd_lanes; ++lane) total += parts[lane];
+    for (std::int64_t c = 0; c < columns; c += simd_lanes) store(sums + c, load(sums + c) - total);
 }
 
 /// One block of the result. Its sums wrap, so their order does not matter.
@@ -233,14 +262,7 @@ void multiply_bytes(const matrix_product<A, B>& p, const product_plan& plan,
         pack_byte_lines<of_a>({scratch.a, pitch, 1}, shifted(p.a, 0, k), p.rows, depth);
         // What moving `b` by 128 takes from each sum is put back.
         for (std::int64_t r = 0; std::is_signed_v<partner> != std::is_signed_v<of_b> && r < p.rows; ++r) {
-            simd<T> parts = 0;
-            for (std::int64_t i = 0; i < words; i += simd_lanes)
-                parts = byte_terms<of_a>::add(load(scratch.a + r * pitch + i), ~0x7f7f7f7f, parts);
-            T total = 0;
-            for (int lane = 0; lane < simd_lanes; ++lane) total += parts[lane];
-            for (T* sum = sums.data + r * sums.row_stride; sum < sums.data + r * sums.row_stride + p.columns;
-                 sum += simd_lanes)
-                store(sum, load(sum) - total);
+            take_from_sums<of_a>(sums.data + r * sums.row_stride, p.columns, scratch.a + r * pitch, words, ~0x7f7f7f7f);
         }
         if (plan.method == product_method::byte_dots) {
             for_contiguous_pieces(
@@ -262,9 +284,13 @@ void multiply_bytes(const matrix_product<A, B>& p, const product_plan& plan,
             continue;
         }
         if (plan.method == product_method::byte_scaling) {
-            for_contiguous_pieces(shifted(p.b, k, 0), depth, p.columns, [&](plane<const of_b> piece, std::int64_t first, std::int64_t c, std::int64_t terms, std::int64_t count) {
-                multiply_byte_rows<of_a, of_b>({{scratch.a + first / bytes_per_lane, pitch, 1}, piece, p.rows, count, terms}, {sums.data + c, sums.row_stride, 1});
-            });
+            for_contiguous_pieces(shifted(p.b, k, 0), depth, p.columns,
+                                  [&](plane<const of_b> piece, std::int64_t first, std::int64_t c, std::int64_t terms,
+                                      std::int64_t count) {
+                                      multiply_byte_rows<of_a, of_b>(
+                                          {{scratch.a + first / bytes_per_lane, pitch, 1}, piece, p.rows, count, terms},
+                                          {sums.data + c, sums.row_stride, 1});
+                                  });
             continue;
         }
         const std::int64_t size = words * width;

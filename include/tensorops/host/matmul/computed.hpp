@@ -66,6 +66,13 @@ void make_runs(const program_runs& runs, S* to) {
                             runs.length);
 }
 
+/// Where a program's first operand is read, for one of its elements.
+template <class Program>
+std::int64_t offset_of_element(const typename Program::binding& b, std::int64_t number) {
+    return locate<Program, 0, no_loop>(b, program_index<Program>::of(b, number).at, 1, statements_of<Program, 0>{})
+        .offset.value;
+}
+
 /// Stands for elements of type `S` that a program makes.
 template <class S>
 struct computed {};

@@ -19,11 +19,7 @@ bool find_panels(const product_batch<A, computed<S>>& given, product_batch<A, S>
     const std::int64_t rows = loop_extent<Program, Program::rank - 2>(b);
     const std::int64_t columns = loop_extent<Program, Program::rank - 1>(b);
     if (width != tile_columns<computed_type<S>> || p.depth == 0 || rows < 2 || columns < 2) return false;
-    const auto offset_of = [&](std::int64_t number) {
-        return locate<Program, 0, no_loop>(b, program_index<Program>::of(b, number).at, 1, statements_of<Program, 0>{})
-            .offset.value;
-    };
-    const bool is_transposed = offset_of(1) != 1;
+    const bool is_transposed = offset_of_element<Program>(b, 1) != 1;
     const std::int64_t depth = is_transposed ? columns : rows;
     const std::int64_t lines = is_transposed ? rows : columns;
     const std::int64_t row = p.b.data.number / columns % rows;
@@ -33,7 +29,7 @@ bool find_panels(const product_batch<A, computed<S>>& given, product_batch<A, S>
                 (p.columns == 1 || p.b.column_stride == (is_transposed ? columns : 1)) && first_line % width == 0 &&
                 first_line + p.columns <= lines && (is_transposed ? column : row) + p.depth <= depth;
     found.first = {.a = p.a,
-                   .b = {elements_of<Program, 0>(b) + offset_of(p.b.data.number), width, depth},
+                   .b = {elements_of<Program, 0>(b) + offset_of_element<Program>(b, p.b.data.number), width, depth},
                    .rows = p.rows,
                    .columns = p.columns,
                    .depth = p.depth};

@@ -85,8 +85,8 @@ private:
     }
 };
 
-/// On the host, `method<Stage>(inputs...)` names what `run` would do, for printing. An op that prepares an input in
-/// the same way for every block of a group says how much that is, with `repeated_bytes<Stage>(inputs...)`.
+/// On the host, `method<Stage>(inputs...)` names what `run` would do, for printing. An op that has a
+/// `repeated_input` gives it by `repeated<Stage>(inputs...)`.
 template <class Op>
 struct tuned_op<host, Op> : std::conditional_t<makes_lines<Op>, by_line<Op>, by_element<Op>> {};
 

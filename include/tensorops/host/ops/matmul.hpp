@@ -4,6 +4,7 @@
 #include <tensorops/host/matmul/batch.hpp>
 #include <tensorops/host/matmul/bytes.hpp>
 #include <tensorops/host/matmul/fused.hpp>
+#include <tensorops/host/matmul/nibbles.hpp>
 #include <tensorops/host/matmul/packed.hpp>
 #include <tensorops/host/ops/defined.hpp>
 #include <tensorops/host/ops/small_matmul.hpp>
@@ -30,7 +31,7 @@ struct tuned_op<host, op::matmul> {
         const std::int64_t l2 = tuning::l2(executor);
         std::int64_t each = 0;
         if constexpr (are_bytes<A, B>)
-            each = byte_scratch(rows, columns, depth).total();
+            each = byte_scratch(larger<std::int64_t>(rows, 2), columns, depth).total();
         else
             each = scratch_sizes<T>::usual(l2, rows, columns, depth).total();
         if constexpr (is_packed<right_of<A, B>>)
@@ -41,12 +42,12 @@ struct tuned_op<host, op::matmul> {
     }
 
     template <class Stage, class A, class B>
-    static std::int64_t repeated_bytes([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
-        if constexpr (needs_scratch<Stage> && A::rank() > 1 && B::rank() > 1 && !Stage::views::at[1].is_of_block &&
-                      !is_packed<B> && !are_bytes<A, B>)
-            return kept_panels::bytes<product_type<A, B>>(a.extent(-1), b.extent(-1));
+    static repeated_input repeated([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
+        if constexpr (needs_scratch<Stage> && A::rank() > 1 && B::rank() > 1 && !Stage::views::at[1].is_of_block)
+            return {kept_panels::bytes<product_type<A, B>>(a.extent(-1), b.extent(-1)),
+                    !is_packed<B> && !are_bytes<A, B>};
         else
-            return 0;
+            return {};
     }
 
     template <class Bound, class Job, class A, class B>
@@ -61,7 +62,7 @@ struct tuned_op<host, op::matmul> {
             if constexpr (may_be_tiny<A, B>)
                 if (are_tiny(all)) return multiply_tiny(job, all);
             with_way<typename Job::stage, A, B>(all, tuning::l2(job.executor), [&](const auto& batch, const auto& way) {
-                multiply_batch(batch, way, job.executor, job.scratch, is_packed<B> ? nullptr : job.kept,
+                multiply_batch(batch, way, job.executor, job.scratch, job.kept,
                                {finish<Job>, &job, destination_of(job), job.direct_store()});
             });
         }
@@ -103,6 +104,14 @@ private:
             return false;
     }
 
+    template <class Stage, class A, class B>
+    static constexpr bool has_nibbles() {
+        if constexpr (are_bytes<A, B> && is_computed<right_of<A, B>> && along_depth<Stage, B>)
+            return only_unpacks<typename right_of<A, B>::program>();
+        else
+            return false;
+    }
+
     /// Calls `f(batch, way)`.
     template <class Stage, class A, class B, class Left, class Right, class F>
     static TENSOROPS_INLINE auto with_way(product_batch<Left, Right>& all, std::int64_t l2, F f) {
@@ -117,6 +126,12 @@ private:
                 return f(panels,
                          product_way<T, Left, S>{plan_packed<T>(p.rows, p.depth, l2), multiply_packed<T, Left, S>,
                                                  packed_scratch<T>(l2, rows, p.columns, p.depth)});
+        } else if constexpr (has_nibbles<Stage, A, B>()) {
+            using S = typename right_of<A, B>::value_type;
+            if (product_batch<Left, std::uint8_t> bytes; find_nibbles<typename right_of<A, B>::program>(all, bytes))
+                return f(bytes, product_way<T, Left, std::uint8_t>{
+                                    plan_nibbles(p.rows), multiply_nibbles<Left, S>,
+                                    byte_scratch(larger<std::int64_t>(rows, 2), p.columns, p.depth)});
         } else if constexpr (may_fuse<A, B>()) {
             if (product_plan plan; plan_fused<typename right_of<A, B>::program, along_depth<Stage, B>>(all, plan))
                 return f(all, way{plan, multiply_fused<Left, typename right_of<A, B>::value_type>,
