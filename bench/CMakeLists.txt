@@ -56,3 +56,8 @@ target_compile_definitions(compare PRIVATE
                            "TENSOROPS_BENCH_PEERS=\"${peers}\""
                            "TENSOROPS_BENCH_SOURCES=\"${CMAKE_CURRENT_SOURCE_DIR}\""
                            "TENSOROPS_BENCH_EIGEN_INCLUDE=\"${eigen_include}\"")
+
+# ./dev llm compiles these for each type of weights. The target is for clang-tidy.
+add_library(llm OBJECT EXCLUDE_FROM_ALL llm/model.cpp ${PROJECT_SOURCE_DIR}/examples/llm/generate.cpp)
+target_include_directories(llm PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(llm PRIVATE tensorops_development)

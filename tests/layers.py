@@ -13,7 +13,18 @@ LIBRARY = Path(__file__).resolve().parents[1] / "include" / "tensorops"
 # counts with the folder of its name, and the other headers at the top, such as npy.hpp, are above all the folders.
 LEVELS = {
     "": [["core"], ["lanes", "program"], ["execute"], ["op"], ["host", "gpu"], ["bench", "npy", "safetensors"]],
-    "host": [["host"], ["tuning"], ["threads", "index_check"], ["sweep"], ["matmul"], ["attention"], ["ops"], ["group"], ["executor"], ["prepack"]],
+    "host": [
+        ["host"],
+        ["tuning"],
+        ["threads", "index_check"],
+        ["sweep"],
+        ["matmul"],
+        ["attention"],
+        ["ops"],
+        ["group"],
+        ["executor"],
+        ["prepack"],
+    ],
     "gpu": [["runtime"], ["math"], ["gpu", "kernels"], ["ops"], ["executor", "scope"], ["transfer", "blas"]],
 }
 

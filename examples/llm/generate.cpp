@@ -25,7 +25,7 @@ int main(int count, char** given) try {
     llm::matrix logits = model(ids, 0);
     to::save_npy(given[2], logits);
     constexpr std::int64_t end_of_turn = 2;
-    std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): a run can be repeated
+    std::mt19937 random(1);
     const auto start = std::chrono::steady_clock::now();
     int made = 0;
     for (std::int64_t id = -1; made < std::stoi(given[4]) && id != end_of_turn; ++made) {

@@ -40,7 +40,9 @@ def generate(weights: str, prompt: list[int], threads: int, tokens: int, top_k: 
     """Also leaves the logits after the prompt in logits.npy."""
     program = build(Path(__file__).with_name("generate.cpp"), weights)
     files = [hf_hub_download(MODEL, "model.safetensors"), WORK / "logits.npy"]
-    done = subprocess.run([program, *files, *map(str, [threads, tokens, top_k, *prompt])], stdout=subprocess.PIPE, check=False)
+    done = subprocess.run(
+        [program, *files, *map(str, [threads, tokens, top_k, *prompt])], stdout=subprocess.PIPE, check=False
+    )
     if done.returncode != 0:
         sys.exit(done.returncode)
     return [int(line) for line in done.stdout.split()]
@@ -69,7 +71,9 @@ def main() -> int:
     options = parser.parse_args()
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    text = tokenizer.apply_chat_template([{"role": "user", "content": options.prompt}], add_generation_prompt=True, tokenize=False)
+    text = tokenizer.apply_chat_template(
+        [{"role": "user", "content": options.prompt}], add_generation_prompt=True, tokenize=False
+    )
     prompt = tokenizer.encode(text)
     answer = generate(options.weights, prompt, options.threads, options.tokens, options.top_k)
     print(f"\n{tokenizer.decode(answer, skip_special_tokens=True)}\n", flush=True)

@@ -42,7 +42,7 @@ struct message {
 
     /// Appends `format`, calling `write_hole(k)` in place of its k-th "{}".
     template <class WriteHole>
-    constexpr void expand(const char* format, WriteHole write_hole) {
+    TENSOROPS_COLD constexpr void expand(const char* format, WriteHole write_hole) {
         for (int hole = 0; *format != 0; ++format) {
             if (format[0] == '{' && format[1] == '}') {
                 write_hole(hole++);

@@ -16,7 +16,7 @@ struct region {
     const std::int64_t* extents = nullptr;
     const std::int64_t* strides = nullptr;
 
-    constexpr std::int64_t stride(int axis) const {
+    TENSOROPS_COLD constexpr std::int64_t stride(int axis) const {
         std::int64_t step = 1;
         for (int k = axis + 1; k < rank; ++k) step *= extents[k];
         return strides == nullptr ? step : strides[axis];

@@ -94,7 +94,7 @@ TENSOROPS_INLINE constexpr V erf(V x) {
         const V fourth = detail::square(detail::square(root));
         return copysign(detail::choose(size < V(1), inner, fma(detail::negate(fourth), fourth, V(1))), x);
     } else {
-        return detail::lane_by_lane([](double lane) { return detail::constant_erf(lane); }, x);
+        return detail::lane_by_lane([](lane_type<V> lane) { return detail::constant_erf(lane); }, x);
     }
 }
 

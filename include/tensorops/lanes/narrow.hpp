@@ -15,9 +15,9 @@ TENSOROPS_INLINE simd<float> to_sticky_floats(simd<T> x) {
     if constexpr (std::is_same_v<T, float> || sizeof(T) <= 2) {
         return lane_cast<float>(x);
     } else if constexpr (std::is_same_v<T, double>) {
-        const simd<float> nearest = lane_cast<float>(x);
-        const simd<double> kept = tensorops::abs(lane_cast<double>(nearest));
-        const simd<bool> overshot = kept > tensorops::abs(x);
+        const auto nearest = lane_cast<float>(x);
+        const auto kept = tensorops::abs(lane_cast<double>(nearest));
+        const auto overshot = kept > tensorops::abs(x);
         return reinterpret_lanes<float>((to_words(nearest) - overshot) | (overshot || kept < tensorops::abs(x)));
     } else if constexpr (sizeof(T) == 4) {
         return to_sticky_floats(lane_cast<double>(x));
@@ -60,8 +60,8 @@ TENSOROPS_INLINE lanes_like<float, Words> float8_values(Words bits) {
 }
 
 /// As `stored_as` each lane.
-template <narrow_float S>
-TENSOROPS_INLINE packed_register<unsigned_of_size<sizeof(S)>> encode_narrow(simd<float> x) {
+template <narrow_float S, class V>
+TENSOROPS_INLINE packed_register<unsigned_of_size<sizeof(S)>> encode_narrow(V x) {
     if constexpr (is_float8<S>) {
         auto codes = float8_codes<S>(x);
         if constexpr (S::has_infinity) codes = choose(is_inf(x), codes + 1, codes);
@@ -95,10 +95,11 @@ TENSOROPS_INLINE simd<float> decode_narrow(packed_register<unsigned_of_size<size
         if constexpr (S::has_infinity) return {from_registers_tag{}, widen_half_register(codes << 8)};
         // The top bit of the exponent is a copy of the sign. It is to be set only in NaN, whose code carries into it.
         const halves moved = codes << 7;
-        return simd<float>(from_registers_tag{}, widen_half_register(moved ^ ((moved + 0x80) & 0x4000))) * 256.0F;
+        return {from_registers_tag{}, widen_half_register(moved ^ ((moved + 0x80) & 0x4000)) * 256.0F};
     }
 #endif
-    const simd<std::int32_t> bits(from_registers_tag{}, unpack_register<unsigned_of_size<sizeof(S)>>(encodings));
+    const simd<held_lane<unsigned_of_size<sizeof(S)>>> bits(from_registers_tag{},
+                                                            unpack_register<unsigned_of_size<sizeof(S)>>(encodings));
     if constexpr (is_float8<S>) {
         return float8_values<S>(bits);
     } else if constexpr (std::is_same_v<S, bfloat16>) {

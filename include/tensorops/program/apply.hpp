@@ -277,7 +277,8 @@ constexpr auto apply(const Op& op, const Inputs&... inputs) {
         value all = call.placeholder();
         if (!call.failed()) all = call.result(false);
         return [&]<int... I>(std::integer_sequence<int, I...> /*results*/) {
-            return std::tuple{tensorops::apply(detail::nth_result{I, out[I].dtype()}, values(&all, 1))...};
+            return std::tuple{tensorops::apply(std::conditional_t<(I >= 0), detail::nth_result, Op>{I, out[I].dtype()},
+                                               values(&all, 1))...};
         }(std::make_integer_sequence<int, std::tuple_size_v<all_shapes>>{});
     };
     if constexpr ((std::convertible_to<Inputs, value> && ...))

@@ -59,7 +59,7 @@ constexpr chunk_factors find_chunk_factors() {
 /// Where each operand is, for a stretch of chunks in each of `Lines` runs.
 template <class Program, int Lines>
 struct chunk_lines {
-    static constexpr const chunk_pattern<Program>& pattern = chunks_of<Program>;
+    static constexpr chunk_pattern<Program> pattern = chunks_of<Program>;
     static constexpr int operands = Program::operands::size;
     static constexpr int size = pattern.size, vectors = size / simd_lanes;
     static constexpr chunk_factors factors = find_chunk_factors<Program>();

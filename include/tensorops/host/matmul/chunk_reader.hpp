@@ -18,7 +18,7 @@ template <class Program, int Lines, bool Spread = false>
 class chunk_reader {
     using binding = typename Program::binding;
     using index = program_index<Program>;
-    static constexpr const chunk_pattern<Program>& pattern = chunks_of<Program>;
+    static constexpr chunk_pattern<Program> pattern = chunks_of<Program>;
     static constexpr int per_chunk = pattern.size / pattern.inner; // of the loop that chunks step along
     static constexpr int cursors = Spread ? Lines : 1;
 

@@ -152,7 +152,8 @@ bool plan_fused(const product_batch<A, computed<S>>& all, product_plan& plan) {
     using reader = chunk_reader<Program, 1>;
     const matrix_product<A, computed<S>>& p = all.first;
     const plane<const computed<S>> b = AlongDepth ? transposed(p.b) : p.b;
-    bool suits = p.rows <= (AlongDepth ? limits::fused_rows : limits::fused_scaled_rows) && b.column_stride == 1 && p.depth != 0;
+    bool suits =
+        p.rows <= (AlongDepth ? limits::fused_rows : limits::fused_scaled_rows) && b.column_stride == 1 && p.depth != 0;
     for (std::int64_t i = 0; suits && i < all.count; ++i)
         suits = reader::suits({b.data.binding, all[i].b.data.number, b.row_stride, AlongDepth ? p.columns : p.depth,
                                AlongDepth ? p.depth : p.columns});
