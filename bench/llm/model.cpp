@@ -1,4 +1,4 @@
-// The example's language model as a shared library, so that compare.py can time it in turn with its peers.
+// The example's language model as a shared library, so that measure.py can time it in turn with its peers.
 #include <llm/decoder.hpp>
 #include <tensorops/safetensors.hpp>
 

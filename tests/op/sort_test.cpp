@@ -19,8 +19,9 @@ std::pair<std::vector<double>, std::vector<double>> ordered(const Tensor& x, int
         const auto below = [&](int64_t a, int64_t b) { return at(a) < at(b) || (at(a) == at(a) && at(b) != at(b)); };
         std::vector<int64_t> order(n);
         std::iota(order.begin(), order.end(), 0);
-        std::stable_sort(order.begin(), order.end(),
-                         [&](int64_t a, int64_t b) { return descending ? below(b, a) : below(a, b); });
+        std::sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
+            return below(a, b) ? !descending : below(b, a) ? descending : a < b;
+        });
         for (int64_t i = 0; i < k; ++i) {
             values[(line / step * k + i) * step + line % step] = static_cast<double>(at(order[i]));
             indices[(line / step * k + i) * step + line % step] = static_cast<double>(order[i]);
@@ -45,7 +46,7 @@ TEST_CASE("top_k and sort match a stable sort, at every length that changes the 
         auto x = test::random<matrix<float>>({n > 1000 ? 2 : 5, n}, n, -60, 60);
         // The first row has many ties, and the second rises, so that every element passes the threshold.
         for (int64_t i = 0; i < n; ++i) x(0, i) = std::round(x(0, i));
-        for (int64_t i = 0; i < n; ++i) x(1, i) = static_cast<float>(i / 2);
+        for (int64_t i = 0; i < n; ++i) x(1, i) = static_cast<float>(i - i % 2);
         CAPTURE(n);
         for (const int64_t k : {int64_t{0}, int64_t{1}, int64_t{50}, n / 3, n})
             if (k <= n) check_order(test::run(largest, x, k), ordered(x, 1, k, true));

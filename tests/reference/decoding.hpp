@@ -50,8 +50,10 @@ inline std::tuple<array, array> sort(const array& x, std::int64_t axis, sort_opt
         const auto below = [](number a, number b) {
             return precise(a) < precise(b) || (!std::isnan(a.value) && std::isnan(b.value));
         };
-        std::stable_sort(line.begin(), line.end(), [&](const auto& a, const auto& b) {
-            return options.descending ? below(b.first, a.first) : below(a.first, b.first);
+        std::sort(line.begin(), line.end(), [&](const auto& a, const auto& b) {
+            return below(a.first, b.first)   ? !options.descending
+                   : below(b.first, a.first) ? options.descending
+                                             : a.second < b.second;
         });
         for (std::size_t i = 0; i < line.size(); ++i) {
             const auto is_apart = [&](std::size_t other) {

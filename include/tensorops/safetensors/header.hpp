@@ -170,7 +170,7 @@ private:
 
     /// The tensors must cover the data exactly.
     void check_offsets(std::int64_t size) {
-        std::vector<std::tuple<std::int64_t, std::int64_t, const std::string*>> spans;
+        std::vector<std::tuple<std::int64_t, std::int64_t, std::string_view>> spans;
         for (const auto& [name, e] : found_.entries) {
             name_ = name;
             if (e.fields != (type | shape | offsets) || e.offsets.size() != 2)
@@ -186,16 +186,15 @@ private:
             if (e.offsets[1] > size)
                 refuse("is truncated: tensor " + in_quotes(name) + " ends at byte " + std::to_string(e.offsets[1]) +
                        " of the data, but there are only " + std::to_string(size));
-            if (bytes != 0) spans.emplace_back(e.offsets[0], e.offsets[1], &name);
+            if (bytes != 0) spans.emplace_back(e.offsets[0], e.offsets[1], name);
         }
-        std::stable_sort(spans.begin(), spans.end(),
-                         [](const auto& a, const auto& b) { return std::get<0>(a) < std::get<0>(b); });
-        spans.emplace_back(size, size, nullptr);
+        std::sort(spans.begin(), spans.end());
+        spans.emplace_back(size, size, "");
         std::int64_t end = 0;
-        const std::string* before = nullptr;
+        std::string_view before;
         for (const auto& [first, last, name] : spans) {
             if (first < end)
-                refuse("is damaged: tensors " + in_quotes(*before) + " and " + in_quotes(*name) + " overlap");
+                refuse("is damaged: tensors " + in_quotes(before) + " and " + in_quotes(name) + " overlap");
             if (first > end)
                 refuse("is damaged: bytes " + std::to_string(end) + " to " + std::to_string(first) +
                        " of the data belong to no tensor");

@@ -5,6 +5,9 @@
 
 #include <tensorops/core/config.hpp>
 
+// rocPRIM 5 leaves this out of the headers that need it.
+#include <rocprim/functional.hpp>
+
 #include <rocprim/block/block_radix_sort.hpp>
 #include <rocprim/block/block_scan.hpp>
 #include <rocprim/warp/warp_reduce.hpp>

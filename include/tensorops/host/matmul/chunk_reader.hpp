@@ -89,7 +89,8 @@ public:
             });
             lines.fetch_scales(count);
             f(lines, done, count);
-            if ((done += count) == chunks_) return;
+            done += count;
+            if (done == chunks_) return;
             index rest;
             rest.at[pattern.loop] = count * per_chunk;
 #pragma GCC unroll 4

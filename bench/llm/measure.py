@@ -17,9 +17,8 @@ import onnxruntime
 import torch
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from transformers import AutoModelForCausalLM, AutoTokenizer
-
 from run import FORMATS, MODEL, WORK, build
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 TEXT = Path("/usr/share/common-licenses/GPL-3")
 WINDOW, WINDOWS = 512, 4
