@@ -22,6 +22,14 @@ constexpr auto doubled_bags = [](value table, value indices) { return embedding_
 constexpr auto softmax_plus = [](value x, value y) { return softmax(x, -1) + y; };
 constexpr auto scaled_product = [](value x, value w, value scale) { return matmul(x, w * scale); };
 
+constexpr auto best_two = [](value x) {
+    const auto [best, where] = top_k(x, 2);
+    return best + where;
+};
+constexpr auto self_attention = [](const auto& both) {
+    return attention(std::get<0>(both), std::get<0>(both), std::get<1>(both), {.causal = true});
+};
+
 using rows_out = to::view<float, dyn, dyn>;
 using rows_in = to::view<const float, dyn, dyn>;
 
@@ -69,6 +77,11 @@ __global__ void on_fragments(rows_out out, to::view<float, dyn> sums, rows_in in
 __global__ void through_fragment(to::view<float, 100> out, to::view<const float, 100> in) {
     const auto row = to::run(to::wave{}, leak, in, 3.0F);
     to::run_into(to::wave{}, row_softmax, out, row);
+}
+
+__global__ void decode_in_block(rows_out best, rows_out mixed, rows_in x) {
+    to::run_into(to::block<64>{}, best_two, best, x);
+    to::run_into(to::block<64>{}, self_attention, mixed, std::make_tuple(x, x));
 }
 
 __global__ void add_columns(to::view<float, 1, dyn> out, rows_in in) {
@@ -250,4 +263,14 @@ TEST_CASE("host code can name the types of the views and copies that it is given
     const auto row = copy[1];
     CHECK(to::view<const std::int16_t, dyn, 3>(copy).data() + 3 == to::view<const std::int16_t, 3>(row).data());
     CHECK(to::device_tensor<std::int16_t, dyn, 3>(copy.clone()).size() == 6);
+}
+
+TEST_CASE("a block runs top_k and attention, and takes a tuple") {
+    const auto x = test::filled<test::matrix<float>>({2, 3}, {1, 9, 4, 30, 10, 20});
+    const auto in = to::to_device(x);
+    to::device_tensor<float, dyn, dyn> best({2, 2});
+    to::device_tensor<float, dyn, dyn> mixed({2, 3});
+    decode_in_block<<<1, 64>>>(best.view(), mixed.view(), in.view());
+    test::check_near(to::to_host(best), {10, 6, 30, 22});
+    test::check_near(to::to_host(mixed), test::elements(x), 1e-6);
 }

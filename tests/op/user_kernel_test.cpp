@@ -48,7 +48,7 @@ struct steps {
     }
     template <class View>
     constexpr auto compute(const to::axis_list& at, const View& x) const {
-        return std::pair{x(at[0]) - (at[0] == 0 ? 0 : x(at[0] - 1)), at[0] == 0};
+        return std::make_pair(x(at[0]) - (at[0] == 0 ? 0 : x(at[0] - 1)), at[0] == 0);
     }
 };
 

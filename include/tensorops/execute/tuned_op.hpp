@@ -56,9 +56,9 @@ TENSOROPS_INLINE constexpr T nth_of([[maybe_unused]] First first, [[maybe_unused
 /// Result number `Result` of a kernel op at one position, from the op's own definition.
 template <class T, int Result, class Op, class... Inputs>
 TENSOROPS_INLINE constexpr T result_at_position(const Op& op, axis_list at, const Inputs&... inputs) {
-    if constexpr (requires { std::get<Result>(op.compute(at, inputs...)); }) {
+    if constexpr (!makes_lines<Op> && has_results<Op>) {
         return lane_cast<T>(+std::get<Result>(op.compute(at, inputs...)));
-    } else if constexpr (requires { op.compute(at, inputs...); }) {
+    } else if constexpr (!makes_lines<Op>) {
         return lane_cast<T>(+op.compute(at, inputs...));
     } else {
         T found{};

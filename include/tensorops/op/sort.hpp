@@ -91,7 +91,7 @@ struct ordering_op : along_axis {
         }
         std::int64_t i = 0;
         while (key_at(i) != key || rank-- != 0) ++i;
-        return std::pair{static_cast<computed_type<S>>(x.at(at)), i};
+        return std::make_pair(static_cast<computed_type<S>>(x.at(at)), i);
     }
 };
 
@@ -132,13 +132,13 @@ struct top_k : detail::ordering_op<top_k> {
 /// The elements of `x` in order along `axis`, and the i64 indices that they had. Equal elements keep their order, and
 /// NaN is the largest.
 template <detail::a_value V>
-constexpr std::tuple<V, V> sort(const V& x, std::int64_t axis = -1, sort_options options = {}) {
+constexpr std::tuple<V, value> sort(const V& x, std::int64_t axis = -1, sort_options options = {}) {
     return tensorops::apply(op::sort{{{axis}, options.descending}}, x);
 }
 
 /// The first `k` of what `sort` gives, from the largest unless the options say otherwise.
 template <detail::a_value V>
-constexpr std::tuple<V, V> top_k(const V& x, const value& k, std::int64_t axis = -1, top_k_options options = {}) {
+constexpr std::tuple<V, value> top_k(const V& x, const value& k, std::int64_t axis = -1, top_k_options options = {}) {
     return tensorops::apply(op::top_k{{{axis}, options.largest}}, x,
                             tensorops::apply(detail::deferred<detail::top_k_places, V>{}, k, 0.0F));
 }

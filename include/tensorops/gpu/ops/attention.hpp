@@ -2,8 +2,8 @@
 // there are several pieces, a second launch merges them in order.
 #pragma once
 
-#include <tensorops/execute/attention_tasks.hpp>
 #include <tensorops/gpu/ops/job.hpp>
+#include <tensorops/op/attention_tasks.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 

@@ -1,8 +1,8 @@
 // One task of attention on the host: some rows of queries, and the keys and values that they attend to.
 #pragma once
 
-#include <tensorops/execute/attention_tasks.hpp>
 #include <tensorops/host/matmul/thin.hpp>
+#include <tensorops/op/attention_tasks.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
