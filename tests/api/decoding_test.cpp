@@ -4,9 +4,9 @@
 TEST_CASE("the spellings of a decoder's ops") {
     constexpr auto f = [](value x, value seen, value bytes) {
         const to::attention_options options{.causal = true, .scale = std::nullopt};
-        const auto [best, where] = top_k(x, 1, -1, to::top_k_options{.largest = true});
-        const auto [all, order] = sort(x, -1, to::sort_options{.descending = false});
-        return std::tuple{attention(x, x, x, options) - attention(x, x, x, seen, {}), best + where, all + order,
+        const auto [best, where] = to::top_k(x, 1, -1, to::top_k_options{.largest = true});
+        const auto [all, order] = to::sort(x, -1, to::sort_options{.descending = false});
+        return std::tuple{to::attention(x, x, x, options) - attention(x, x, x, seen, {}), best + where, all + order,
                           to::unpack_4bit<std::int8_t>(bytes)};
     };
     const auto x = filled<matrix<float>>({2, 2}, {2, 1, 0, 3});
@@ -26,3 +26,6 @@ TEST_CASE("the spellings of packed weights") {
     check_near(
         to::run(to::host{}, [](value a, value b) { return matmul(a, transpose(b)); }, x, w.clone()), {5, 3, 3, 9});
 }
+
+static_assert(to::op::attention{{.causal = true}}.causal && to::op::unpack_4bit<std::int8_t>::name() == "unpack_4bit");
+static_assert(to::op::sort{{{1}, true}}.descending && to::op::top_k{{{1}, true}}.axis == 1);
