@@ -61,6 +61,17 @@ void check_arithmetic() {
     check("layer_norm", to::run(to::host{}, [](value x) { return layer_norm(x, 1, 0); }, flat), [](int) { return 0; });
 }
 
+void check_byte_products() {
+    constexpr auto f = [](value x, value codes) {
+        const value rows = broadcast(x, {3, count});
+        return std::tuple{-matmul(rows, convert<std::int8_t>(x)), codes + 1};
+    };
+    const auto [sums, decoded] = to::run(to::host{}, f, tabulate<std::uint8_t>([](int i) { return 219 + i; }),
+                                         tabulate<to::float8_e4m3>([](int i) { return i % 9; }));
+    check("8-bit products", sums, [](int) { return 162393; });
+    check("8-bit floats", decoded, [](int i) { return i % 9 + 1; });
+}
+
 /// The numbers go in and out as bits, so that this file's own flags cannot change them.
 [[maybe_unused]] void check_special_numbers() {
     const auto bits = tabulate<std::uint32_t>([](int i) {
@@ -79,6 +90,7 @@ void check_arithmetic() {
 int main() {
     check_narrow_types();
     check_arithmetic();
+    check_byte_products();
 #ifndef EXPECTS_WARNING
     check_special_numbers();
 #endif
