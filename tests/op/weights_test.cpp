@@ -26,8 +26,14 @@ std::vector<sizes> cases(std::initializer_list<sizes> small, std::initializer_li
 
 /// Each number of rows that changes the method, whole chunks and parts of them, and a depth of several blocks.
 const std::vector<sizes> quantised_cases =
-    cases({{1, 64, 7}, {2, 70, 70}, {7, 130, 9}, {20, 96, 34}, {1, 6, 2}},
-          {{1, 4500, 5}, {3, 2100, 38}, {16, 300, 300}, {1, 270, 4200}, {5, 40, 2200}, {40, 600, 70}, {2, 9000, 66}});
+    cases({{1, 64, 7}, {2, 70, 70}, {7, 130, 9}, {20, 96, 34}, {1, 6, 2}}, {{1, 4500, 5},
+                                                                            {1, 256, 50},
+                                                                            {3, 2100, 38},
+                                                                            {16, 300, 300},
+                                                                            {1, 270, 4200},
+                                                                            {5, 40, 2200},
+                                                                            {40, 600, 70},
+                                                                            {2, 9000, 66}});
 
 /// Small integers and powers of two, whose sums are exact in any order.
 matrix<float> activations(const sizes& n) {

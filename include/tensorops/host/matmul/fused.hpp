@@ -201,7 +201,7 @@ void multiply_leftovers(plane<const float> a, plane<const computed<S>> b, plane<
     for_each_piece(
         b, depth, columns, simd_lanes,
         [&](plane<const S> piece, std::int64_t first, std::int64_t column, std::int64_t terms, std::int64_t count) {
-            alignas(64) float widened[tuning::made_elements];
+            alignas(64) float widened[2 * tuning::made_elements]; // its rows are filled up to whole vectors
             const std::int64_t pitch = round_up(count, simd_lanes);
             pack_rows(widened, pitch, piece, terms, count);
             for (std::int64_t r = 0; r < rows; ++r) {
