@@ -20,9 +20,11 @@ static_assert(test::rejects<std::vector<bool>, float>(scale, "each argument must
 static_assert(test::rejects<std::vector<std::vector<float>>, float>(scale, "each argument must be"));
 
 // A GPU refuses what is known to be on the host, and `prepare` refuses temporaries that hold their elements.
-static_assert(to::detail::memory_of<std::vector<float>>::value == to::memory::host);
-static_assert(to::detail::memory_of<std::array<float, 2>>::value == to::memory::host);
-static_assert(to::detail::memory_of<std::span<float>>::value == to::memory::any);
+template <class X>
+constexpr to::memory memory_of = to::detail::leaves_of<to::memory, to::detail::memory_of, X>()[0];
+static_assert(memory_of<std::vector<float>> == to::memory::host);
+static_assert(memory_of<std::array<float, 2>> == to::memory::host);
+static_assert(memory_of<std::span<float>> == to::memory::any);
 static_assert(!to::detail::owns_nothing<std::array<float, 2>> && to::detail::owns_nothing<std::span<float, 2>>);
 
 } // namespace
