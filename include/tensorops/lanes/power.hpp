@@ -83,10 +83,11 @@ constexpr V floored_remainder(V a, V b) {
     return rest;
 }
 
-/// Three exponents have an instruction that rounds exactly, and a vector of floats is cubed in double. Where the
-/// exponent is a constant, only one way is compiled.
+/// Three exponents have an instruction that rounds exactly, and a vector of floats is cubed in double. A lane's
+/// result doesn't depend on the other lanes' exponents.
 template <class V>
 TENSOROPS_INLINE constexpr V power_by_exponent(V base, V exponent) {
+    if (!any(exponent != V(2))) return multiply(base, base); // too cheap to hide the tests below
     constexpr bool cubes = is_simd<V> && has_float_lanes<V>;
     const auto is_quick = exponent == V(2) || exponent == V(0.5) || exponent == V(-1) || exponent == V(cubes ? 3 : 2);
     V result = base;
