@@ -101,32 +101,29 @@ need_peers() {
     fi
 }
 
+# need_conda_python FOLDER DESCRIPTION PACKAGE...: a Python with those packages, in build/FOLDER.
+need_conda_python() {
+    local folder=build/$1 description=$2 conda
+    [[ -x $root/$folder/bin/python ]] && return
+    if ! conda=$(find_conda); then
+        say "This step needs $description from conda-forge. Install micromamba to have them fetched."
+        return 1
+    fi
+    say "Installing $description from conda-forge into $folder"
+    "$conda" create -q -y -p "$root/$folder" --override-channels -c conda-forge python=3.12 "${@:3}"
+}
+
 # PyTorch is the build without MKL, which is a third of the size.
 need_frameworks() {
     need_toolchain doctest-dev libdlpack-dev libopenmpi-dev openmpi-bin
-    [[ -x $root/build/frameworks/bin/python ]] && return
-    local conda
-    if ! conda=$(find_conda); then
-        say "This step needs PyTorch, mdspan and DLPack from conda-forge. Install micromamba to have them fetched."
-        return 1
-    fi
-    say "Installing PyTorch, mdspan and DLPack from conda-forge into build/frameworks"
-    "$conda" create -q -y -p "$root/build/frameworks" --override-channels -c conda-forge \
-        python=3.12 'pytorch>=2.6=cpu_generic*' mdspan 'dlpack>=1'
+    need_conda_python frameworks "PyTorch, mdspan and DLPack" 'pytorch>=2.6=cpu_generic*' mdspan 'dlpack>=1'
 }
 
 # The tokenizer, and the peers that the language model is checked and timed against.
 need_language_model() {
     need_toolchain nlohmann-json3-dev
-    [[ -x $root/build/llm-python/bin/python ]] && return
-    local conda
-    if ! conda=$(find_conda); then
-        say "This step needs PyTorch, Transformers and ONNX Runtime from conda-forge. Install micromamba to have them fetched."
-        return 1
-    fi
-    say "Installing PyTorch, Transformers and ONNX Runtime from conda-forge into build/llm-python"
-    "$conda" create -q -y -p "$root/build/llm-python" --override-channels -c conda-forge \
-        python=3.12 pytorch-cpu 'transformers>=4.56' onnx onnxruntime
+    need_conda_python llm-python "PyTorch, Transformers and ONNX Runtime" \
+        pytorch-cpu 'transformers>=4.56' onnx onnxruntime
 }
 
 need_python_linters() {
