@@ -19,7 +19,7 @@ LEVELS = {
         ["threads", "index_check"],
         ["sweep"],
         ["matmul"],
-        ["attention"],
+        ["attention", "window"],
         ["ops"],
         ["group"],
         ["executor"],

@@ -47,6 +47,13 @@ constexpr auto decoding = [](value x, value bytes) {
     return std::tuple{values + indices, std::get<1>(sort(to::unpack_4bit<std::int8_t>(bytes), 0))};
 };
 
+constexpr auto on_images = [](value x) {
+    const value planes = unsqueeze(x, 0);
+    const value pooled = max_pool(conv(planes, planes), {2}) + average_pool(conv_transpose(planes, planes), {2});
+    return resize(pooled, {1, 2, 5}, {.mode = to::resize_mode::cubic});
+};
+
+auto launch_images(matrix<float> x) { return to::run(to::gpu{}, on_images, x); }
 auto launch_floats(matrix<float> x, matrix<to::half> y) { return to::run(to::gpu{}, elementary, x, y); }
 auto launch_doubles(matrix<double> x, matrix<to::bfloat16> y) { return to::run(to::gpu{}, elementary, x, y); }
 auto launch_small_floats(matrix<to::float8_e4m3> x, matrix<to::float8_e5m2_fnuz> y) {

@@ -4,6 +4,7 @@
 #include <property/buffer.hpp>
 #include <property/scalar_ops.hpp>
 #include <reference/decoding.hpp>
+#include <reference/image.hpp>
 #include <tensorops/execute/launch.hpp>
 #include <tensorops/program/sweeps.hpp>
 
@@ -179,6 +180,15 @@ private:
             return cumsum(in[0], op->axis, {.exclusive = op->exclusive, .reverse = op->reverse});
         if (const auto op = kernel_as<tensorops::op::attention>())
             return attention(in[0], in[1], in[2], {.causal = op->causal});
+        if (const auto op = kernel_as<tensorops::op::conv>()) return conv(in[0], in[1], reference::options_of(*op));
+        if (const auto op = kernel_as<tensorops::op::conv_transpose>())
+            return conv_transpose(in[0], in[1], reference::options_of(*op));
+        if (const auto op = kernel_as<tensorops::op::max_pool>())
+            return max_pool(in[0], reference::index_of(op->kernel_shape), reference::options_of(*op));
+        if (const auto op = kernel_as<tensorops::op::average_pool>())
+            return average_pool(in[0], reference::index_of(op->kernel_shape), reference::options_of(*op));
+        if (const auto op = kernel_as<tensorops::op::resize>())
+            return resize(in[0], shape_of(in[1]), {static_cast<reference::resize_mode>(op->mode)});
         const auto chosen = [&](const auto& both) { return result == 0 ? std::get<0>(both) : std::get<1>(both); };
         if (const auto op = kernel_as<tensorops::op::sort>())
             return chosen(sort(in[0], op->axis, {.descending = op->descending}));

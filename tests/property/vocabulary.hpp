@@ -1,6 +1,7 @@
 // Every verb that the generator knows. To add an op, add a row to a table in verbs/, and the op to the reference.
 #pragma once
 
+#include <property/verbs/image.hpp>
 #include <property/verbs/indexing.hpp>
 #include <property/verbs/pointwise.hpp>
 #include <property/verbs/product.hpp>
@@ -19,6 +20,7 @@ inline constexpr family families[] = {
     {.verbs = real_verbs, .weight = 1},          {.verbs = reduction_verbs, .weight = 6},
     {.verbs = normalization_verbs, .weight = 1}, {.verbs = movement_verbs, .weight = 10},
     {.verbs = indexing_verbs, .weight = 3},      {.verbs = product_verbs, .weight = 2},
+    {.verbs = image_verbs, .weight = 1},
 };
 
 constexpr const verb& any_verb(dice& roll) {

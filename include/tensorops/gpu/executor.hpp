@@ -5,6 +5,7 @@
 #include <tensorops/gpu/kernels/probe.hpp>
 #include <tensorops/gpu/kernels/reduce.hpp>
 #include <tensorops/gpu/ops/attention.hpp>
+#include <tensorops/gpu/ops/conv.hpp>
 #include <tensorops/gpu/ops/embedding_bag.hpp>
 #include <tensorops/gpu/ops/job.hpp>
 #include <tensorops/gpu/ops/matmul.hpp>

@@ -8,8 +8,10 @@
 #include <tensorops/host/ops/attention.hpp>
 #include <tensorops/host/ops/embedding_bag.hpp>
 #include <tensorops/host/ops/matmul.hpp>
+#include <tensorops/host/ops/resize.hpp>
 #include <tensorops/host/ops/scan.hpp>
 #include <tensorops/host/ops/sort.hpp>
+#include <tensorops/host/ops/windows.hpp>
 #include <tensorops/host/sweep/reduce.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {

@@ -181,6 +181,24 @@ inline constexpr std::int64_t streamed_keys = 32;
 /// A cache is cut into pieces of at least so many keys, until there are so many tasks or partial results.
 inline constexpr std::int64_t cache_piece = 512, attention_tasks = 64, partial_rows = 2048;
 
+// Windows: convolution and pooling. Only the sizes of a band and of a block of terms affect how a sum is rounded.
+
+/// The results of a block in each channel: enough to pay for reading the weights, or with `thin` windows, which have
+/// few features to share their input, as many as stay in L1 beside it.
+constexpr std::int64_t window_block(bool thin) { return thin ? reference.l1 / 16 : reference.l1 / 64; }
+inline constexpr std::int64_t least_window_block = 64, thin_features = 3;
+/// A band of input stays in L2 while the weights pass by, and the weights of so many terms stay in L1.
+inline constexpr std::int64_t band_bytes = reference.l2 / 2, window_terms = 384;
+/// The most features in a task, and the most results that a transposed one interleaves before it finishes them.
+inline constexpr std::int64_t window_features = 96, interleaved_results = reference.l2 / 8;
+/// Shorter rows of results are closed up, so that the rest of the stage can take them as one.
+inline constexpr std::int64_t closed_up_row = 4 * simd_lanes;
+
+// Resizing
+
+/// The columns of a tile, and the resampled rows of the input that are kept for its next rows.
+inline constexpr std::int64_t resized_columns = 1024, kept_rows = 16;
+
 // Products, in elements of `T`. Only the depth of a block affects how a sum is rounded.
 
 /// A larger result is not in a near cache already, so its lines are fetched while their sums are made.

@@ -8,6 +8,7 @@
 #include <tensorops/op/attention.hpp>
 #include <tensorops/op/channel_norm.hpp>
 #include <tensorops/op/compare.hpp>
+#include <tensorops/op/conv.hpp>
 #include <tensorops/op/convert.hpp>
 #include <tensorops/op/divide.hpp>
 #include <tensorops/op/elementary.hpp>
@@ -20,10 +21,12 @@
 #include <tensorops/op/matmul.hpp>
 #include <tensorops/op/normalize.hpp>
 #include <tensorops/op/pad.hpp>
+#include <tensorops/op/pool.hpp>
 #include <tensorops/op/quantize.hpp>
 #include <tensorops/op/reduce.hpp>
 #include <tensorops/op/repeat.hpp>
 #include <tensorops/op/reshape.hpp>
+#include <tensorops/op/resize.hpp>
 #include <tensorops/op/rotary.hpp>
 #include <tensorops/op/round.hpp>
 #include <tensorops/op/scaled_sum.hpp>

@@ -2,20 +2,15 @@
 #pragma once
 
 #include <tensorops/gpu/kernels/reduce.hpp>
-#include <tensorops/gpu/ops/job.hpp>
+#include <tensorops/gpu/ops/product_tiles.hpp>
 #include <tensorops/op/matmul.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI::device {
 
-/// A block makes a square tile of the result, and each thread a square of that in registers. Axes before `Batch`
-/// select a product. Those from there up to the last are all its rows, so products that share `b` share tiles.
+/// Axes before `Batch` select a product. Those from there up to the last are all its rows, so products that share `b`
+/// share tiles.
 template <int Rank, int Batch>
-struct product_tile_body {
-    static constexpr int most_threads = 256;
-    static constexpr int side = 64;
-    static constexpr int own = 4;    // the side of a thread's square
-    static constexpr int slice = 16; // the depth that is in shared memory at once
-
+struct product_tile_body : product_tiles {
     loop_span<0, Batch, divider> products;
     loop_span<Batch, Rank - 1, divider> rows;
     divider down, across; // tiles
@@ -80,15 +75,9 @@ struct product_tile_body {
     }
 
 private:
-    static constexpr int loads = side * slice / most_threads;
-    /// The padding spreads the depth over the banks, and keeps a thread's elements aligned as one pack.
-    static constexpr int pitch = side + own;
-
     static constexpr bool runs_along_depth(std::int64_t by_depth, std::int64_t by_line) {
         return larger(by_depth, -by_depth) < larger(by_line, -by_line);
     }
-    static TENSOROPS_DEVICE int first_row() { return static_cast<int>(threadIdx.x / (side / own) * own); }
-    static TENSOROPS_DEVICE int first_column() { return static_cast<int>(threadIdx.x % (side / own) * own); }
 
     /// One thread's share of moving a slice of `side` lines, rows of `a` or columns of `b`, to shared memory.
     /// Neighbouring threads take neighbours in memory, whichever way the operand lies. A packed operand needs only the
@@ -150,50 +139,6 @@ private:
             }
         }
     };
-
-    template <class T>
-    struct alignas(16) shared_slices {
-        T a[slice][pitch], b[slice][pitch];
-    };
-
-    /// Four levels of the depth.
-    template <class T>
-    static TENSOROPS_DEVICE void add_products(T (&sums)[own][own], const T (*a)[pitch], const T (*b)[pitch]) {
-        TENSOROPS_UNROLL
-        for (int k = 0; k < 4; ++k) {
-            const T* x = a[k] + first_row();
-            const T* y = b[k] + first_column();
-            TENSOROPS_UNROLL
-            for (int i = 0; i < own * own; ++i)
-                sums[i / own][i % own] = multiply_add(x[i / own], y[i % own], sums[i / own][i % own]);
-        }
-    }
-
-    template <class T, class FromA, class FromB>
-    static TENSOROPS_DEVICE void multiply(T (&totals)[own][own], FromA& a, FromB& b, std::int64_t depth) {
-        __shared__ shared_slices<T> shared;
-        a.fetch(depth);
-        b.fetch(depth);
-        for (std::int64_t first = 0; first < depth;) {
-            T sums[own][own]{};
-            TENSOROPS_KEEP_LOOP
-            for (const std::int64_t end = smaller(first + product_block, depth); first < end; first += slice) {
-                a.share(shared.a);
-                b.share(shared.b);
-                __syncthreads();
-                // The next slice is on its way during the arithmetic on this one.
-                a.fetch(depth - first - slice);
-                b.fetch(depth - first - slice);
-                // Unrolled in full, all the reads would come first, and their registers would limit occupancy.
-                TENSOROPS_KEEP_LOOP
-                for (int k = 0; k < slice; k += 4) add_products(sums, shared.a + k, shared.b + k);
-                __syncthreads();
-            }
-            TENSOROPS_UNROLL
-            for (int i = 0; i < own * own; ++i)
-                totals[i / own][i % own] = add(totals[i / own][i % own], sums[i / own][i % own]);
-        }
-    }
 };
 
 /// A team of threads shares the terms of one element.
@@ -232,6 +177,7 @@ struct tuned_op<gpu, op::matmul> {
     template <class Bound, class Job, class A, class B>
     static void run(const Job& job, const A& a, const B& b) {
         constexpr int rank = Job::rank;
+        constexpr std::int64_t thinnest_tile = device::product_tiles::thinnest;
         if constexpr (A::rank() > 1 && B::rank() > 1) {
             if constexpr (B::bounds(B::rank() - 1).max >= thinnest_tile) {
                 device::product_tile_body<rank, B::rank() == 2 ? 0 : rank - 2> tiles(job.b.values);
@@ -257,10 +203,6 @@ struct tuned_op<gpu, op::matmul> {
         teams.across_bits = std::countr_zero(static_cast<unsigned>(across));
         job.launch("dot products", 1, teams, divide_up<std::int64_t>(teams.elements.items, across));
     }
-
-private:
-    /// With fewer rows or columns than this, nearly all of a tile would be wasted.
-    static constexpr std::int64_t thinnest_tile = 8;
 };
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

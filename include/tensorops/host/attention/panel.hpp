@@ -67,16 +67,4 @@ TENSOROPS_INLINE V weight_of(V x) {
     return multiply(reduced_exp(parts.rest), reinterpret_lanes<lane_type<V>>(parts.exponent_field()));
 }
 
-/// Hands out a thread's scratch, or with none only counts it.
-template <class T>
-struct scratch_cutter {
-    T* memory = nullptr;
-    std::int64_t used = 0;
-
-    T* take(std::int64_t elements) {
-        const std::int64_t first = std::exchange(used, used + round_up(elements, tuning::cache_line));
-        return memory == nullptr ? nullptr : memory + first;
-    }
-};
-
 } // namespace tensorops::detail::inline TENSOROPS_ABI

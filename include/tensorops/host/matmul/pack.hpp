@@ -8,6 +8,20 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 
 constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) { return (count + unit - 1) / unit * unit; }
 
+/// Hands out a thread's scratch, or with none only counts it.
+template <class T>
+struct scratch_cutter {
+    T* memory = nullptr;
+    std::int64_t used = 0;
+
+    T* take(std::int64_t elements) {
+        const std::int64_t first =
+            std::exchange(used, saturating_add(used, saturating_add(elements, tuning::cache_line - 1) /
+                                                         tuning::cache_line * tuning::cache_line));
+        return memory == nullptr ? nullptr : memory + first;
+    }
+};
+
 template <class S>
 TENSOROPS_INLINE plane<const S> shifted(plane<const S> x, std::int64_t row, std::int64_t column) {
     return {x.data + row * x.row_stride + column * x.column_stride, x.row_stride, x.column_stride};
