@@ -145,6 +145,18 @@ TEST_CASE("bytes are summed in i32") {
     check_near(sums, std::vector<double>(64, 255 * -128 * 300));
 }
 
+TEST_CASE("bytes from -64 to 64 are summed exactly, and so is a block with one that is larger") {
+    const auto a = test::random<cube<std::uint8_t>>({1, 9, 1031}, 1, 200, 256);
+    auto b = test::random<matrix<std::int8_t>>({1031, 37}, 2, -65, 65);
+    for (const int large : {64, 65, -128}) {
+        b(700, 35) = b(701, 35) = static_cast<std::int8_t>(large);
+        const to::detail::dynamic_view<const std::uint8_t, 3> left = a;
+        const to::detail::dynamic_view<const std::int8_t, 2> right = b;
+        CHECK(reference::difference(test::run(product, left, right), matmul(reference::from(a), reference::from(b))) ==
+              "");
+    }
+}
+
 TEST_CASE("other integers keep their type, and wrap") {
     check_types<std::int16_t, std::int16_t>(6);
     const auto sums = test::run(product, repeated<std::int16_t, 3>(200, 1, 1, 1), repeated<std::int16_t, 2>(200, 1, 1));

@@ -86,4 +86,20 @@ struct byte_terms {
     }
 };
 
+/// Whether one instruction multiplies four pairs of bytes in a lane, if they are too small for it to saturate.
+inline constexpr bool has_small_byte_terms = TENSOROPS_X86 >= 256 && bytes_per_lane == 2;
+
+/// For lanes of four u8, and of four i8 from -64 to 64.
+struct small_byte_terms {
+    template <class V>
+    static TENSOROPS_INLINE V add(V a, V b, V sum) {
+        static constexpr auto ones = decltype(sum.detail.raw){} + 0x10001;
+        auto pairs = sum.detail.raw;
+        asm("vpmaddubsw {%3, %2, %1|%1, %2, %3}\n\tvpmaddwd {%4, %1, %1|%1, %1, %4}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
+            : "+v"(sum.detail.raw), "=&v"(pairs)
+            : "v"(a.detail.raw), "v"(b.detail.raw), "m"(ones));
+        return sum;
+    }
+};
+
 } // namespace tensorops::detail::inline TENSOROPS_ABI

@@ -127,6 +127,8 @@ inline constexpr op_info info_of = [] {
 /// Naming `key_of<Op>::key` defines the friend that `type_of` calls. Each key has one type, so order does not matter.
 template <class Op>
 struct key_of {
+    // The holder declares the friend first. g++ refuses that declaration once it has deduced the definition's type.
+    static_assert(sizeof(key_holder<&info_of<Op>>) != 0);
     friend constexpr auto recall(key_holder<&info_of<Op>> /*holder*/) { return std::type_identity<Op>{}; }
     static constexpr const op_info* key = &info_of<Op>;
 };

@@ -3,6 +3,7 @@
 
 #include <tensorops/host/matmul/panel_tiles.hpp>
 #include <tensorops/host/matmul/plan.hpp>
+#include <tensorops/host/matmul/small_bytes.hpp>
 #include <tensorops/lanes/byte_products.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
@@ -227,7 +228,7 @@ scratch_sizes<T> byte_scratch(std::int64_t rows, std::int64_t columns, std::int6
     const std::int64_t pitch = padded_pitch<T>(smaller(words, byte_limits::depth));
     return {larger(height * pitch,
                    smaller(rows, byte_limits::dot_rows) * padded_pitch<T>(smaller(words, byte_limits::dot_words))),
-            (width + tile_columns<T>)*pitch,
+            (width + tile_columns<T>)*(pitch + 1),
             larger(height * padded_pitch<T>(width),
                    smaller(rows, byte_limits::dot_rows) *
                        padded_pitch<T>(round_up(smaller(columns, byte_limits::few_rows_columns), tile_columns<T>)))};
@@ -244,6 +245,43 @@ void take_from_sums(std::int32_t* sums, std::int64_t columns, const std::int32_t
     for (std::int64_t c = 0; c < columns; c += simd_lanes) store(sums + c, load(sums + c) - total);
 }
 
+/// Adds a product of words to the sums. The rows of `b` stand for its panels.
+template <class Terms, class T = std::int32_t>
+void multiply_words(const matrix_product<std::int32_t, std::int32_t>& p, plane<std::int32_t> sums) {
+    constexpr int width = tile_columns<T>;
+    const std::int64_t across = panels_side_by_side<T>(p.rows) * width;
+    for (std::int64_t c = 0; c < p.columns; c += across)
+        multiply_panel<Terms, T, T>({.a = p.a,
+                                     .b = p.b.data + c / width * p.b.row_stride,
+                                     .b_step = p.b.row_stride,
+                                     .panels = divide_up<std::int64_t>(smaller(across, p.columns - c), width),
+                                     .rows = p.rows,
+                                     .depth = p.depth,
+                                     .sums = {sums.data + c, sums.row_stride, 1},
+                                     .adds = true,
+                                     .ahead = 0});
+}
+
+/// Does so with words of four bytes, and says so, if `b` is small enough.
+template <class A, class B>
+bool multiply_small_bytes(const matrix_product<A, B>& p, const product_scratch<std::int32_t>& scratch,
+                          plane<std::int32_t> sums) {
+    const std::int64_t words = divide_up<std::int64_t>(p.depth, 4);
+    const std::int64_t pitch = padded_pitch<std::int32_t>(words);
+    const std::int64_t size = panel_size<std::int32_t>(words);
+    if (p.b.column_stride != 1 || !pack_small_bytes(scratch.b, size, p.b, p.depth, p.columns)) return false;
+    for (std::int64_t r = 0; r < p.rows; ++r) scratch.a[r * pitch + words - 1] = 0;
+    for_contiguous_pieces(
+        p.a, p.rows, p.depth,
+        [&](auto piece, std::int64_t row, std::int64_t first, std::int64_t rows, std::int64_t length) {
+            for (std::int64_t r = 0; r < rows; ++r)
+                __builtin_memcpy(reinterpret_cast<char*>(scratch.a + (row + r) * pitch) + first,
+                                 piece.data + r * piece.row_stride, static_cast<std::size_t>(length));
+        });
+    multiply_words<small_byte_terms>({{scratch.a, pitch, 1}, {scratch.b, size, 1}, p.rows, p.columns, words}, sums);
+    return true;
+}
+
 /// One block of the result. Its sums wrap, so their order does not matter.
 template <class A, class B>
 void multiply_bytes(const matrix_product<A, B>& p, const product_plan& plan,
@@ -257,6 +295,11 @@ void multiply_bytes(const matrix_product<A, B>& p, const product_plan& plan,
     __builtin_memset(sums.data, 0, static_cast<std::size_t>(p.rows * sums.row_stride) * sizeof(T));
     for (std::int64_t k = 0; k < p.depth; k += plan.block.depth) {
         const std::int64_t depth = smaller(plan.block.depth, p.depth - k);
+        if constexpr (has_small_byte_terms && std::is_same_v<of_a, std::uint8_t> && std::is_same_v<B, std::int8_t>)
+            if (plan.method == product_method::byte_tiles &&
+                multiply_small_bytes<A, B>({shifted(p.a, 0, k), shifted(p.b, k, 0), p.rows, p.columns, depth}, scratch,
+                                           sums))
+                continue;
         const std::int64_t words = divide_up<std::int64_t>(depth, bytes_per_lane);
         const std::int64_t pitch = padded_pitch<T>(words);
         pack_byte_lines<of_a>({scratch.a, pitch, 1}, shifted(p.a, 0, k), p.rows, depth);
@@ -293,20 +336,10 @@ void multiply_bytes(const matrix_product<A, B>& p, const product_plan& plan,
                                   });
             continue;
         }
-        const std::int64_t size = words * width;
+        const std::int64_t size = panel_size<T>(words);
         pack_byte_panels<partner>(scratch.b + pitch * width, size, shifted(p.b, k, 0), depth, p.columns, scratch.b);
-        const std::int64_t across = panels_side_by_side<T>(p.rows) * width;
-        for (std::int64_t c = 0; c < p.columns; c += across)
-            multiply_panel<byte_terms<of_a>, T, T>(
-                {.a = {scratch.a, pitch, 1},
-                 .b = scratch.b + pitch * width + c * words,
-                 .b_step = size,
-                 .panels = divide_up<std::int64_t>(smaller(across, p.columns - c), width),
-                 .rows = p.rows,
-                 .depth = words,
-                 .sums = {sums.data + c, sums.row_stride, 1},
-                 .adds = true,
-                 .ahead = 0});
+        multiply_words<byte_terms<of_a>>(
+            {{scratch.a, pitch, 1}, {scratch.b + pitch * width, size, 1}, p.rows, p.columns, words}, sums);
     }
     sink(0, 0, p.rows, p.columns, sums.data, sums.row_stride);
 }
