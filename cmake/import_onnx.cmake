@@ -1,8 +1,8 @@
 # tensorops_import_onnx(NAME MODEL file.onnx [DIMS name=1 name=1:512...] [CONSTANTS name=file.npy...] [DEPENDS file...])
 #
 # Imports a model as a build step, and defines the interface library NAME. Code that links it can include
-# <NAME/model.hpp>, whose namespace is NAME. Sets NAME_WEIGHTS to the folder of the weights. DEPENDS lists further files
-# whose change repeats the import, such as external weights.
+# <NAME/model.hpp> and <NAME/packed.hpp>, whose namespace is NAME. Sets NAME_WEIGHTS to the folder of the weights.
+# DEPENDS lists further files whose change repeats the import, such as external weights.
 function(tensorops_import_onnx name)
     cmake_parse_arguments(PARSE_ARGV 1 given "" MODEL "DIMS;CONSTANTS;DEPENDS")
     if(NOT given_MODEL OR given_UNPARSED_ARGUMENTS)
@@ -24,7 +24,7 @@ function(tensorops_import_onnx name)
     endforeach()
 
     set(root ${CMAKE_CURRENT_BINARY_DIR}/tensorops_onnx)
-    add_custom_command(OUTPUT ${root}/${name}/model.hpp
+    add_custom_command(OUTPUT ${root}/${name}/model.hpp ${root}/${name}/packed.hpp
                        COMMAND tensorops::onnx ${given_MODEL} --output ${root}/${name} ${options}
                        DEPENDS tensorops::onnx ${given_MODEL} ${given_DEPENDS}
                        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

@@ -147,6 +147,14 @@ need_importer() {
     need_onnx_packages
 }
 
+# What exports the models that ./dev models imports, and the peer that they are checked and timed against.
+need_published_models() {
+    need_toolchain libonnx-dev libprotobuf-dev
+    build onnx
+    need_conda_python models-python "PyTorch, Transformers, timm and ONNX Runtime" \
+        pytorch-cpu 'transformers>=4.56' timm onnx onnxruntime
+}
+
 need_onnx_packages() {
     "$root/build/onnx-python/bin/python" -c 'import onnx, onnxruntime' 2>/dev/null && return
     need_packages python3 python3-venv

@@ -48,6 +48,7 @@ class Case:
     folder: Path
     options: list[str] = field(default_factory=list)
     constants: list[str] = field(default_factory=list)
+    is_plain: bool = False  # it runs model.hpp, in place of packed.hpp
     rtol: float = 1e-3
     atol: float = 1e-7
     verdict: str = ""  # passed, refused, unbuilt, crashed or wrong
@@ -59,14 +60,24 @@ def run(*command: str | Path, timeout: float | None = None) -> subprocess.Comple
     return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, timeout=timeout)
 
 
+def is_narrow_float(dtype: np.dtype[Any]) -> bool:
+    return dtype.name.startswith(("bfloat", "float8"))
+
+
+def widened(x: Array) -> Array:
+    return x.astype(x.dtype.name.replace("4", "8")) if x.dtype.name in ("int4", "uint4") else x
+
+
 def save(path: Path, x: Array) -> Path:
-    np.save(path, x.view("V2") if x.dtype == BFLOAT16 else x)
+    """NumPy has no narrow floats of its own, so they are opaque bytes. A 4-bit integer takes a byte."""
+    x = widened(x)
+    np.save(path, x.view(f"V{x.itemsize}") if is_narrow_float(x.dtype) else x)
     return path
 
 
-def load(path: Path) -> Array:
+def load(path: Path, dtype: np.dtype[Any]) -> Array:
     x: Array = np.load(path)
-    return x.view(BFLOAT16) if x.dtype.kind == "V" else x
+    return x.view(dtype) if x.dtype.kind == "V" and is_narrow_float(dtype) else x
 
 
 def difference(got: Array, wanted: Array, rtol: float, atol: float) -> str:
@@ -101,6 +112,9 @@ def import_case(case: Case, number: int) -> None:
     if done.returncode != 0:
         case.verdict = "refused" if done.returncode in (1, 2) else "crashed"
         case.detail = done.stderr.strip()
+    elif case.is_plain:
+        main = case.folder / "main.cpp"
+        main.write_text(main.read_text().replace("packed.hpp", "model.hpp").replace("::packed::", "::"))
 
 
 def run_program(case: Case, inputs: dict[str, Array]) -> subprocess.CompletedProcess[str]:
@@ -115,7 +129,8 @@ def judge(case: Case) -> tuple[str, str]:
         if done.returncode != 0:
             return "refused" if done.returncode == 1 else "crashed", done.stderr.strip()
         for i, wanted in enumerate(sample.outputs):
-            if found := difference(load(case.folder / f"out/output_{i}.npy"), wanted, case.rtol, case.atol):
+            got = load(case.folder / f"out/output_{i}.npy", wanted.dtype)
+            if found := difference(got, widened(wanted), case.rtol, case.atol):
                 return "wrong", f"output {i}: {found}"
     return "passed", ""
 
@@ -143,7 +158,7 @@ def build_and_judge(batch: Sequence[Case], header: Path) -> None:
 
 
 def batches(cases: Sequence[Case]) -> Iterator[list[Case]]:
-    sizes = [LINES_PER_CASE + (case.folder / "model.hpp").read_text().count("  const auto ") for case in cases]
+    sizes = [LINES_PER_CASE + (case.folder / "packed.hpp").read_text().count("  const auto ") for case in cases]
     limit = min(LINES_PER_BATCH, sum(sizes) / JOBS)
     first = 0
     for last in range(1, len(cases) + 1):
@@ -154,7 +169,7 @@ def batches(cases: Sequence[Case]) -> Iterator[list[Case]]:
 
 def precompiled_header(work: Path) -> Path:
     header = work / "precompiled.hpp"
-    header.write_text("#include <tensorops/npy.hpp>\n#include <tensorops/tensorops.hpp>\n#include <functional>\n")
+    header.write_text("#include <tensorops/npy.hpp>\n#include <tensorops/call_sequence.hpp>\n")
     subprocess.run([*COMPILE, "-x", "c++-header", header, "-o", f"{header}.gch"], check=True)
     return header
 

@@ -8,12 +8,14 @@ from harness import Array
 from numpy.typing import DTypeLike
 
 
-def make_model(opset: int, inputs: str, body: str, stored: dict[str, Array] | None = None) -> onnx.ModelProto:
+def make_model(
+    opset: int, inputs: str, body: str, stored: dict[str, Array] | None = None, functions: str = ""
+) -> onnx.ModelProto:
     """Every tensor whose name starts with y is an output."""
     defined = ", ".join(re.findall(r"^([^=\n]+)=", body, re.MULTILINE))
     outputs = ", ".join(re.findall(r"\by\w*", defined))
-    header = f'<ir_version: 10, opset_import: ["" : {opset}]>'
-    model = onnx.parser.parse_model(f"{header} graph ({inputs}) => ({outputs}) {{ {body} }}")
+    header = f'<ir_version: 10, opset_import: ["" : {opset}, "com.microsoft" : 1, "local" : 1]>'
+    model = onnx.parser.parse_model(f"{header} graph ({inputs}) => ({outputs}) {{ {body} }} {functions}")
     model.graph.initializer.extend(onnx.numpy_helper.from_array(x, name) for name, x in (stored or {}).items())
     return model
 

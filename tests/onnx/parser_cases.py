@@ -16,6 +16,7 @@ class Spec:
     stored: dict[str, Array] = field(default_factory=dict)
     # ONNX Runtime is the oracle, except for operators that it lacks, where ONNX's reference evaluator is.
     by_reference: bool = False
+    functions: str = ""
 
 
 def each(operators: str, arguments: str) -> str:

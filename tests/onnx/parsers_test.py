@@ -1,5 +1,6 @@
 """Imports, compiles and runs small models, and compares them with ONNX Runtime, ONNX's evaluator or known values."""
 
+import dataclasses
 import tempfile
 import unittest
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import numpy as np
 import onnx
 import onnx.reference
 import onnxruntime
+from exporter_cases import EXPORTED
 from harness import Array, Case, Sample
 from models import make_model, noise, whole
 from parser_cases import SPECS
@@ -44,8 +46,8 @@ def floats(*rows: list[float]) -> Array:
 
 
 def by_oracle() -> Iterator[Described]:
-    for name, spec in SPECS.items():
-        model = make_model(spec.opset, spec.inputs, spec.body, spec.stored)
+    for name, spec in (SPECS | EXPORTED).items():
+        model = make_model(spec.opset, spec.inputs, spec.body, spec.stored, spec.functions)
         inputs = dict(zip((each.name for each in model.graph.input), spec.given, strict=True))
         if spec.by_reference:
             with np.errstate(all="ignore"):
@@ -176,6 +178,11 @@ class Parsers(unittest.TestCase):
         for name, model, samples, options in described:
             onnx.save(model, work / f"{name}.onnx")
             cls.cases[name] = Case(name, work / f"{name}.onnx", samples, work / name, options, rtol=1e-4, atol=1e-5)
+        for name in "quantize", "shape_floats", "fused":
+            plain = dataclasses.replace(
+                cls.cases[name], name=f"plain_{name}", folder=work / f"plain_{name}", is_plain=True
+            )
+            cls.cases[plain.name] = plain
         list(harness.check(list(cls.cases.values()), work))
 
     def test_every_model_gives_the_right_outputs(self) -> None:
@@ -184,7 +191,8 @@ class Parsers(unittest.TestCase):
                 self.assertEqual(case.verdict, "passed", case.detail)
 
     def test_every_operator_is_in_some_model(self) -> None:
-        used = {node.op_type for case in self.cases.values() for node in onnx.load(case.model).graph.node}
+        nodes = [node for case in self.cases.values() for node in onnx.load(case.model).graph.node]
+        used = {f"{node.domain}.{node.op_type}".lstrip(".") for node in nodes if node.domain != "local"}
         self.assertEqual(set(harness.run(harness.TOOL, "--operators").stdout.split()), used)
 
     def test_only_axes_had_to_be_fixed_at_import(self) -> None:
@@ -192,6 +200,27 @@ class Parsers(unittest.TestCase):
 
     def test_a_shape_chain_is_folded_into_named_dims(self) -> None:
         self.assertIn("to::reshape(x, {n, m, 2, 2})", (self.cases["shape_chains"].folder / "model.hpp").read_text())
+
+    def packed(self, name: str) -> str:
+        return (self.cases[name].folder / "packed.hpp").read_text()
+
+    def test_each_loop_over_bags_is_one_op(self) -> None:
+        self.assertEqual(self.packed("bag_loops").count("to::embedding_bag("), 2)
+        self.assertNotIn("to::concat", self.packed("bag_loops"))
+
+    def test_the_packed_form_folds_fuses_and_packs(self) -> None:
+        for wanted in "to::gelu(x)", "to::attention(q, k, v, mask", "to::packed_tensor<float, 4, 6>":
+            self.assertIn(wanted, self.packed("fused"))
+        for folded in "batch_norm", "to::exp", "to::resize", "to::cumsum", "to::softmax":
+            self.assertNotIn(folded, self.packed("fused"))
+
+    def test_the_plain_form_keeps_the_models_own_weights(self) -> None:
+        saved = {each.stem for each in (self.cases["fused"].folder / "weights").glob("*.npy")}
+        self.assertEqual(saved, {"w", "scale", "shift", "mean", "variance", "m"})
+
+    def test_repeated_layers_are_one_function(self) -> None:
+        self.assertGreaterEqual(self.packed("layers").count("_calls.add("), 11)
+        self.assertLessEqual(self.packed("layers").count("struct _part_"), 4)
 
     def test_the_program_refuses_bad_inputs(self) -> None:
         for name, inputs, message in [

@@ -72,6 +72,29 @@ class Refusals(unittest.TestCase):
             with self.subTest(body):
                 self.refused(make_model(13, "float[2, 3] x", body), message)
 
+    def test_control_flow_that_import_cannot_decide(self) -> None:
+        branch = "If<then_branch = a () => (z) { z = Relu(x) }, else_branch = b () => (z) { z = Abs(x) }>(c)"
+        stored = {"one": whole(1)}
+        by_shape = make_model(17, "float[n] x", f"s = Shape(x)\n c = Equal(s, one)\n y = {branch}", stored)
+        self.refused(by_shape, "fix it with --dim 'n'=N")
+        self.refused(make_model(17, "float[n] x, bool c", f"y = {branch}"), "--constant 'c'=FILE.npy")
+        loop = "y = Loop<body = g (int64 i, bool go) => (bool on, z) { on = Identity(go) z = Relu(x) }>(one, c)"
+        self.refused(make_model(17, "float[n] x, bool c", loop, stored), "EmbeddingBag")
+        endless = '<domain: "local", opset_import: ["local" : 1]> f (a) => (b) { b = local.f(a) }'
+        self.refused(make_model(17, "float[2] x", "y = local.f(x)", functions=endless), "a function calls itself")
+        self.assertIn("to::relu(x)", self.imported(by_shape, "--dim", "n=1"))
+
+    def test_a_shape_that_only_a_fixed_dim_decides(self) -> None:
+        body = """s = Shape(x)
+            count = Cast<to = 1>(s)
+            root = Sqrt(count)
+            side = Cast<to = 7>(root)
+            dims = Concat<axis = 0>(side, side)
+            y = Reshape(x, dims)"""
+        model = make_model(17, "float[n] x", body)
+        self.refused(model, "--dim")
+        self.assertIn("to::reshape(x, {3, 3})", self.imported(model, "--dim", "n=9"))
+
     def test_an_opset_from_the_future(self) -> None:
         self.refused(make_model(99, "float[2] x", "y = Relu(x)"), "newest opset")
 
@@ -190,4 +213,4 @@ class Refusals(unittest.TestCase):
         self.imported(model)
         written = [each for each in self.work.rglob("*") if each.is_file() and each != self.path]
         self.assertEqual({each.parent for each in written}, {self.out, self.out / "weights"})
-        self.assertEqual(len({each.name.lower() for each in written}), len(names) + 1)
+        self.assertEqual(len({each.name.lower() for each in written}), len(names) + 2)

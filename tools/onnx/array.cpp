@@ -11,22 +11,51 @@ namespace importer {
 
 to::dtype dtype_from_onnx(std::int64_t number) {
     using enum to::dtype;
-    static const std::map<std::int64_t, to::dtype> supported{{1, f32},  {2, u8},   {3, i8},      {4, u16},  {5, i16},
-                                                             {6, i32},  {7, i64},  {9, boolean}, {10, f16}, {11, f64},
-                                                             {12, u32}, {13, u64}, {16, bf16}};
-    static const std::map<std::int64_t, const char*> others{
-        {0, "UNDEFINED"},       {8, "STRING"},      {14, "COMPLEX64"},      {15, "COMPLEX128"}, {17, "FLOAT8E4M3FN"},
-        {18, "FLOAT8E4M3FNUZ"}, {19, "FLOAT8E5M2"}, {20, "FLOAT8E5M2FNUZ"}, {21, "UINT4"},      {22, "INT4"},
-        {23, "FLOAT4E2M1"},     {24, "FLOAT8E8M0"}, {25, "UINT2"},          {26, "INT2"}};
+    static const std::map<std::int64_t, to::dtype> supported{{1, f32},
+                                                             {2, u8},
+                                                             {3, i8},
+                                                             {4, u16},
+                                                             {5, i16},
+                                                             {6, i32},
+                                                             {7, i64},
+                                                             {9, boolean},
+                                                             {10, f16},
+                                                             {11, f64},
+                                                             {12, u32},
+                                                             {13, u64},
+                                                             {16, bf16},
+                                                             {17, f8_e4m3},
+                                                             {18, f8_e4m3_fnuz},
+                                                             {19, f8_e5m2},
+                                                             {20, f8_e5m2_fnuz},
+                                                             {21, u8},
+                                                             {22, i8}};
+    static const std::map<std::int64_t, const char*> others{{0, "UNDEFINED"},   {8, "STRING"},      {14, "COMPLEX64"},
+                                                            {15, "COMPLEX128"}, {23, "FLOAT4E2M1"}, {24, "FLOAT8E8M0"},
+                                                            {25, "UINT2"},      {26, "INT2"}};
     require(supported.contains(number), "the element type ",
             others.contains(number) ? others.at(number) : std::to_string(number), " is not supported");
     return supported.at(number);
 }
 
 const char* cpp_name(to::dtype type) {
-    constexpr std::array names{"bool",          "std::uint8_t", "std::int8_t",   "std::uint16_t", "std::int16_t",
-                               "std::uint32_t", "std::int32_t", "std::uint64_t", "std::int64_t",  "to::half",
-                               "to::bfloat16",  "float",        "double"};
+    constexpr std::array names{"bool",
+                               "std::uint8_t",
+                               "std::int8_t",
+                               "std::uint16_t",
+                               "std::int16_t",
+                               "std::uint32_t",
+                               "std::int32_t",
+                               "std::uint64_t",
+                               "std::int64_t",
+                               "to::half",
+                               "to::bfloat16",
+                               "float",
+                               "double",
+                               "to::float8_e4m3",
+                               "to::float8_e4m3_fnuz",
+                               "to::float8_e5m2",
+                               "to::float8_e5m2_fnuz"};
     return names.at(static_cast<std::size_t>(type));
 }
 
@@ -56,7 +85,6 @@ std::string read_bytes(const std::filesystem::path& path, std::index_sequence<Ax
 
 array load_array(const std::filesystem::path& path) {
     const to::shape s = to::npy_shape(path);
-    require(s.dtype() <= to::dtype::f64, "the element type ", to::name_of(s.dtype()), " is not supported");
     array made{s.dtype(), {}, {}};
     for (const std::int64_t each : s.extents()) made.dims.push_back(each);
     with_element(made.type, [&]<class T>() {

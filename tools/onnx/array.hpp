@@ -22,11 +22,13 @@ void with_element(to::dtype type, F f) {
         ((type == static_cast<to::dtype>(I) ? f.template operator()<to::element_of<static_cast<to::dtype>(I)>>()
                                             : void()),
          ...);
-    }(std::make_integer_sequence<int, static_cast<int>(to::dtype::f64) + 1>{});
+    }(std::make_integer_sequence<int, to::detail::dtype_count>{});
 }
 
-/// The element type for a number of ONNX's TensorProto.DataType. Others are refused by name.
+/// The element type for a number of ONNX's TensorProto.DataType. Others are refused by name. A 4-bit integer is
+/// held as an 8-bit one.
 to::dtype dtype_from_onnx(std::int64_t number);
+inline bool is_4bit(std::int64_t number) { return number == 21 || number == 22; }
 
 /// The C++ spelling of an element type, such as "std::int64_t".
 const char* cpp_name(to::dtype type);
@@ -38,6 +40,7 @@ struct array {
     to::dtype type = to::dtype::f32;
     integers dims;
     std::string bytes;
+    bool is_4bit = false;
 
     std::int64_t size() const { return std::ssize(bytes) / to::size_of(type); }
     /// Element `i`, converted as C++ does.
@@ -55,7 +58,8 @@ struct array {
     template <class Number>
     void append(Number number) {
         with_element(type, [&]<class T>() {
-            const auto element = static_cast<T>(number);
+            using via = std::conditional_t<std::is_class_v<T>, double, T>;
+            const auto element = static_cast<T>(static_cast<via>(number));
             bytes.append(reinterpret_cast<const char*>(&element), sizeof(T));
         });
     }

@@ -23,11 +23,11 @@ std::string spelled_element(const array& x, std::int64_t i) {
     switch (x.type) {
     case to::dtype::boolean: return spelled(x.at<bool>(i));
     case to::dtype::u64: return text_of(x.at<std::uint64_t>(i), 'u');
-    case to::dtype::f16:
-    case to::dtype::bf16: return text_of(cpp_name(x.type), '(', spelled(x.at<float>(i)), ')');
     case to::dtype::f32: return spelled(x.at<float>(i));
     case to::dtype::f64: return spelled(x.at<double>(i));
-    default: return spelled(x.at<std::int64_t>(i));
+    default:
+        return to::is_floating(x.type) ? text_of(cpp_name(x.type), '(', spelled(x.at<float>(i)), ')')
+                                       : spelled(x.at<std::int64_t>(i));
     }
 }
 
@@ -79,6 +79,13 @@ term converted(const term& x, to::dtype type) {
     return call(text_of("to::convert<", cpp_name(type), '>'), [&](const to::value& v) { return convert(v, type); }, x);
 }
 
+term unpacked(const term& bytes, to::dtype type) {
+    const auto trace = [&](const to::value& v) {
+        return type == to::dtype::i8 ? to::unpack_4bit<std::int8_t>(v) : to::unpack_4bit<std::uint8_t>(v);
+    };
+    return call(text_of("to::unpack_4bit<", cpp_name(type), '>'), trace, bytes);
+}
+
 term literal(const array& x) {
     // A plain C++ number is an f32 or an i64 wherever it is used; any other would take the type of what it meets.
     if (x.dims.empty() && (x.type == to::dtype::f32 || x.type == to::dtype::i64))
@@ -122,6 +129,13 @@ code<integer_values> integer_list(const lengths& numbers) {
 }
 
 term zeros(to::dtype type, const lengths& dims) { return TO(broadcast, number(type, 0), dims); }
+
+term as_term(const lengths& all, int rank, to::dtype type) {
+    if (rank == 0) return converted(as_term(all.at(0)), type);
+    terms parts;
+    for (const length& each : all) parts.push_back(TO(broadcast, as_term(each), lengths{fixed(1)}));
+    return converted(parts.size() == 1 ? parts[0] : TO(concat, parts, 0), type);
+}
 
 term counting(const length& count) { return TO(iota, zeros(to::dtype::i64, {count}), 0); }
 

@@ -116,6 +116,9 @@ inline to::dtype type_of(const term& x) { return x.traced.dtype(); }
 /// `x` as another element type; `x` itself if it has it.
 term converted(const term& x, to::dtype type);
 
+/// The 4-bit integers in some bytes, as `type`: i8 or u8.
+term unpacked(const term& bytes, to::dtype type);
+
 /// A constant as code.
 term literal(const array& x);
 
@@ -141,6 +144,9 @@ code<integer_values> integer_list(const lengths& numbers);
 
 /// Zeros of these extents.
 term zeros(to::dtype type, const lengths& dims);
+
+/// Extents as a value of rank 0 or 1.
+term as_term(const lengths& all, int rank, to::dtype type);
 
 /// 0, 1, ... up to `count`, as i64.
 term counting(const length& count);

@@ -1,5 +1,8 @@
-// The text of model.hpp and main.cpp, and how they reach the disk.
+// The text of main.cpp, and how the generated files reach the disk.
 #include "emit.hpp"
+
+#include "fold.hpp"
+#include "text.hpp"
 
 #include <fstream>
 
@@ -8,129 +11,11 @@ namespace importer {
 namespace {
 
 namespace fs = std::filesystem;
-using parameters = std::vector<parameter>;
-
-/// The identifiers that the outputs depend on.
-std::set<std::string> find_used(const function& f) {
-    std::set<std::string> used;
-    for (const parameter& each : f.outputs) used.insert(each.identifier);
-    for (auto each = f.lines.rbegin(); each != f.lines.rend(); ++each)
-        if (used.contains(each->identifier))
-            for (const std::string& name : identifiers_in(each->expression)) used.insert(name);
-    return used;
-}
-
-/// "float, to::dyn, 384".
-std::string template_arguments(const tensor_type& type) {
-    std::vector<std::string> all{cpp_name(type.element)};
-    for (const to::dim each : type.dims)
-        all.push_back(each.is_static()  ? std::to_string(each.min)
-                      : each == to::dyn ? "to::dyn"
-                                        : text_of("to::dim{", each.min, ", ", each.max, '}'));
-    return joined(all);
-}
-
-template <class Spell>
-std::string listed(const parameters& all, const char* separator, Spell spell) {
-    std::vector<std::string> texts;
-    texts.reserve(all.size());
-    for (const parameter& each : all) texts.push_back(spell(each));
-    return joined(texts, separator);
-}
-
-std::string identifier_of(const parameter& p) { return p.identifier; }
-
-void write_types(std::ostream& out, const char* kind, const parameters& all) {
-    for (std::size_t i = 0; i < all.size(); ++i)
-        out << "/// " << quote(all[i].name) << ": " << all[i].summary << "\nusing " << kind << '_' << i
-            << " = to::tensor<" << template_arguments(all[i].type) << ">;\n";
-}
-
-void write_function(std::ostream& out, const function& f, const parameters& weights) {
-    parameters all = f.inputs;
-    all.insert(all.end(), weights.begin(), weights.end());
-    out << "/// The model. It takes the inputs, then the weights.\nstruct function {\n    constexpr auto operator()("
-        << listed(all, ",", [](const parameter& p) { return text_of("\n        to::value ", p.identifier); })
-        << ") const {\n";
-    for (const std::string& each : f.preamble) out << "        " << each << '\n';
-    if (!f.preamble.empty()) out << '\n';
-    const std::set<std::string> used = find_used(f);
-    for (const line& each : f.lines)
-        out << (used.contains(each.identifier) ? "        const auto " : "        // ") << each.identifier << " = "
-            << each.expression << "; // " << each.summary << '\n';
-    const std::string results = listed(f.outputs, ", ", identifier_of);
-    out << "        return " << (f.outputs.size() == 1 ? results : text_of("std::tuple{", results, '}'))
-        << ";\n    }\n};\n";
-}
-
-void write_weights(std::ostream& out, const parameters& weights) {
-    out << "/// The weights, in the function's order.\ntemplate <template <class, to::dim...> class Tensor = "
-           "to::tensor>\nstruct weights {\n";
-    for (const parameter& each : weights)
-        out << "    Tensor<" << template_arguments(each.type) << "> " << each.identifier << ";\n";
-    out << "\n    /// Calls its argument with every weight.\n    auto pass_to(const auto& _callee) const {\n"
-           "        return _callee("
-        << listed(weights, ",", [](const parameter& p) { return text_of("\n            ", p.identifier); }) << R"();
-    }
-};
-
-/// Loads the weights from their folder. For a GPU, name to::device_tensor, and have `place` call to::to_device.
-template <template <class, to::dim...> class Tensor = to::tensor, class Place = std::identity>
-weights<Tensor> load_weights([[maybe_unused]] const std::filesystem::path& folder, [[maybe_unused]] Place place = {}) {
-    return {
-)";
-    for (const parameter& each : weights)
-        out << "        place(to::load_npy<" << template_arguments(each.type) << ">(folder / \"" << each.identifier
-            << ".npy\")),\n";
-    out << "    };\n}\n";
-}
-
-constexpr const char* entry_points = R"(/// As to::run: returns the output, or a tuple of the outputs.
-auto run(const auto& executor, const auto& loaded, const auto&... inputs) {
-    return loaded.pass_to([&](const auto&... each) { return to::run(executor, function{}, inputs..., each...); });
-}
-
-/// As to::run_into.
-void run_into(const auto& executor, const auto& loaded, auto&& out, const auto&... inputs) {
-    loaded.pass_to([&](const auto&... each) { to::run_into(executor, function{}, out, inputs..., each...); });
-}
-
-/// As to::prepare. The call refers to the weights, the outputs and the inputs.
-auto prepare(const auto& executor, auto& loaded, auto&& out, auto&... inputs) {
-    return loaded.pass_to(
-        [&](const auto&... each) { return to::prepare(executor, function{}, out, inputs..., each...); });
-}
-)";
-
-std::string header_text(const function& f, const parameters& weights, const emit_options& options) {
-    std::ostringstream out;
-    out << "// Generated by tensorops-onnx from " << quote(options.source) << R"(.
-// A line that is commented out was folded into its users, or has none.
-#pragma once
-
-#include <tensorops/npy.hpp>
-#include <tensorops/tensorops.hpp>
-
-#include <cstdint>
-#include <filesystem>
-#include <functional>
-#include <limits>
-#include <tuple>
-
-namespace )"
-        << options.name_space << " {\n\nnamespace to = ::tensorops;\n\n";
-    write_types(out, "input", f.inputs);
-    write_types(out, "output", f.outputs);
-    write_function(out << '\n', f, weights);
-    write_weights(out << '\n', weights);
-    out << '\n' << entry_points << "\n} // namespace " << options.name_space << '\n';
-    return out.str();
-}
 
 std::string main_text(const function& f, const emit_options& options) {
     std::ostringstream out;
     out << "// Generated by tensorops-onnx: runs " << quote(options.source) << R"( on .npy files.
-#include "model.hpp"
+#include "packed.hpp"
 
 #include <cstdio>
 #include <exception>
@@ -141,11 +26,11 @@ int main(int argc, char** argv) try {
         << f.inputs.size() + 3 << ") {\n        std::fprintf(stderr, \"usage: %s WEIGHTS_DIR OUT_DIR"
         << listed(f.inputs, "", [](const parameter& p) { return text_of(' ', p.identifier, ".npy"); })
         << "\\n\", argv[0]);\n        return 2;\n    }\n    const auto weights = ::" << options.name_space
-        << "::load_weights(argv[1]);\n";
+        << "::packed::load_weights(argv[1]);\n";
     for (std::size_t i = 0; i < f.inputs.size(); ++i)
         out << "    const auto input_" << i << " = to::load_npy<" << template_arguments(f.inputs[i].type) << ">(argv["
             << i + 3 << "]);\n";
-    out << "    const auto result = ::" << options.name_space << "::run(to::host{}, weights";
+    out << "    const auto result = ::" << options.name_space << "::packed::run(to::host{}, weights";
     for (std::size_t i = 0; i < f.inputs.size(); ++i) out << ", input_" << i;
     out << ");\n    const std::filesystem::path folder = argv[2];\n    std::filesystem::create_directories(folder);\n";
     for (std::size_t i = 0; i < f.outputs.size(); ++i)
@@ -192,17 +77,30 @@ private:
 
 } // namespace
 
-void emit(const function& f, const emit_options& options) {
-    const std::set<std::string> used = find_used(f);
-    parameters weights = f.weights;
-    std::erase_if(weights, [&](const parameter& p) { return !used.contains(p.identifier); });
+void emit(function& plain, function& packed, const emit_options& options) {
+    const std::set<std::string> used = find_used(plain);
+    std::erase_if(plain.weights, [&](const parameter& p) { return !used.contains(p.identifier); });
+    fold_constants(packed);
+    choose_packing(packed);
 
-    fs::create_directories(options.folder / "weights");
+    const fs::path folder = options.folder / "weights";
     staged_files files;
-    for (const parameter& each : weights)
-        save_array(files.add(options.folder / "weights" / text_of(each.identifier, ".npy")), *each.data);
-    if (options.with_main) files.add_text(options.folder / "main.cpp", main_text(f, options));
-    files.add_text(options.folder / "model.hpp", header_text(f, weights, options));
+    std::map<shared_array, std::string> saved;
+    const auto save = [&](const parameter& weight, const char* subfolder) {
+        const auto [found, is_new] = saved.emplace(weight.data, text_of(subfolder, weight.identifier, ".npy"));
+        if (is_new || *subfolder == 0) {
+            fs::create_directories(folder / subfolder);
+            save_array(files.add(folder / text_of(subfolder, weight.identifier, ".npy")), *weight.data);
+        }
+        return found->second;
+    };
+    fs::create_directories(folder);
+    for (const parameter& each : plain.weights) save(each, "");
+    std::map<std::string, std::string> paths;
+    for (const parameter& each : packed.weights) paths[each.identifier] = save(each, "folded/");
+    if (options.with_main) files.add_text(options.folder / "main.cpp", main_text(plain, options));
+    files.add_text(options.folder / "packed.hpp", packed_text(packed, paths, options));
+    files.add_text(options.folder / "model.hpp", model_text(plain, options));
     files.commit();
 }
 

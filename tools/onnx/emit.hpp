@@ -12,7 +12,7 @@ struct emit_options {
     bool with_main = false;
 };
 
-/// Writes model.hpp, weights/ and perhaps main.cpp. None of them replaces an earlier file until all are whole.
-void emit(const function& f, const emit_options& options);
+/// Writes model.hpp, packed.hpp, weights/ and perhaps main.cpp. None replaces an earlier file until all are whole.
+void emit(function& plain, function& packed, const emit_options& options);
 
 } // namespace importer

@@ -1,78 +1,70 @@
-// Evaluates arithmetic on small constants. Exporters compute shapes through floats and logic, which the library does
-// not follow at compile time.
-#include "parser.hpp"
+// Which constants are worth storing.
+#include "fold.hpp"
 
-#include <cmath>
+#include "parts.hpp"
 
 namespace importer {
 
 namespace {
 
-using rule = double (*)(double, double);
-
-const std::map<std::string, rule>& rules() {
-    static const rule same = [](double a, double /*b*/) { return a; };
-    static const std::map<std::string, rule> all{
-        {"Identity", same},
-        {"Cast", same},
-        {"CastLike", same},
-        {"Reshape", same},
-        {"Squeeze", same},
-        {"Unsqueeze", same},
-        {"Neg", [](double a, double /*b*/) { return -a; }},
-        {"Abs", [](double a, double /*b*/) { return std::abs(a); }},
-        {"Floor", [](double a, double /*b*/) { return std::floor(a); }},
-        {"Ceil", [](double a, double /*b*/) { return std::ceil(a); }},
-        {"Sqrt", [](double a, double /*b*/) { return std::sqrt(a); }},
-        {"Not", [](double a, double /*b*/) { return 1 - a; }},
-        {"Add", [](double a, double b) { return a + b; }},
-        {"Sub", [](double a, double b) { return a - b; }},
-        {"Mul", [](double a, double b) { return a * b; }},
-        {"Div", [](double a, double b) { return a / b; }},
-        {"And", [](double a, double b) { return a * b; }},
-        {"Or", [](double a, double b) { return std::fmax(a, b); }},
-        // Where the signs differ the result depends on an attribute, so it is left to the library.
-        {"Mod", [](double a, double b) { return a >= 0 && b > 0 ? std::fmod(a, b) : NAN; }},
-    };
-    return all;
+/// So a quantised weight stays narrow, and a broadcast is not written out.
+bool is_worth_storing(function& f, const line& each) {
+    const origin from = f.constants().origin_of(each.traced);
+    if (!from.is_constant) return false;
+    const to::shape s = f.trace().shape_of(each.traced);
+    const std::int64_t bytes = to::detail::saturating_multiply(s.size().detail.symbol, to::size_of(s.dtype()));
+    const bool is_computed = from.weight_bytes == 0 && f.trace().nodes[each.traced].is != to::detail::role::movement;
+    return bytes <= from.weight_bytes * 3 / 2 + (is_computed ? 16 << 20 : 16 << 10);
 }
 
-/// Whether a double holds this number and products of such exactly, and converting it to `type` is defined.
-bool is_plain(double number, to::dtype type) {
-    if (to::is_floating(type)) return std::abs(number) < 1e38;
-    if (type == to::dtype::boolean) return number == 0 || number == 1;
-    return (type == to::dtype::i32 || type == to::dtype::i64) && std::abs(number) < 0x1p26;
+/// A number that is learned or calibrated differs from layer to layer. As a weight, it lets the layers be one function.
+bool is_calibrated(function& f, const line& each, int equal_lines) {
+    const to::dtype type = f.trace().nodes[each.traced].type;
+    return type == to::dtype::u8 || type == to::dtype::i8 || (to::is_floating(type) && equal_lines == 1);
 }
 
 } // namespace
 
-shared_array fold(node_reader& n, const term& result) {
-    const auto found = rules().find(n.operation());
-    const to::shape s = result.traced.shape();
-    // 16-bit floats are computed in f32, so rounding one here would change the result.
-    if (found == rules().end() || s.dtype() != to::computed_as(s.dtype())) return nullptr;
-    array made{s.dtype(), {}, {}};
-    for (const to::extent& each : s.extents()) {
-        if (!each.is_static()) return nullptr;
-        made.dims.push_back(each.detail.symbol);
+void fold_constants(function& f) {
+    const bool has_parts = std::ssize(f.lines) > most_lines_in_part;
+    std::map<node_id, int> equal_lines;
+    for (const line& each : f.lines) ++equal_lines[each.traced];
+    std::set<std::string> used;
+    for (const parameter& each : f.outputs) used.insert(each.identifier);
+    std::vector<line> kept;
+    for (auto each = f.lines.rbegin(); each != f.lines.rend(); ++each) {
+        if (!used.contains(each->identifier)) continue;
+        const bool is_value = each->traced != to::detail::no_node;
+        const bool is_literal = is_value && f.trace().nodes[each->traced].is == to::detail::role::literal;
+        const bool stores = is_literal ? has_parts && is_calibrated(f, *each, equal_lines[each->traced])
+                                       : is_value && is_worth_storing(f, *each);
+        if (const shared_array data = stores ? f.constants()(each->traced) : nullptr) {
+            f.weights.push_back(
+                {each->identifier, each->identifier, f.type_of_node(each->traced), each->summary, data, each->traced});
+            continue;
+        }
+        for (const std::string& name : identifiers_in(each->expression)) used.insert(name);
+        kept.push_back(*each);
     }
-    const std::int64_t count = s.size().detail.symbol;
-    const bool binary = n.input_count() == 2 && found->second != rules().at("Identity");
-    const shared_array a = n.known(0);
-    const shared_array b = binary ? n.known(1) : a;
-    // A weight stays an argument, however small it is.
-    if (count > to::detail::max_contents || a == nullptr || b == nullptr || n.is_weight(0) ||
-        (binary && n.is_weight(1)))
-        return nullptr;
-    if ((a->size() != count && a->size() != 1) || (b->size() != count && b->size() != 1)) return nullptr;
-    for (std::int64_t i = 0; i < count; ++i) {
-        const auto x = a->at<double>(i % a->size());
-        const auto y = b->at<double>(i % b->size());
-        const double exact = found->second(x, y);
-        if (!is_plain(x, a->type) || !is_plain(y, b->type) || !is_plain(exact, made.type)) return nullptr;
-        made.append(exact);
+    f.lines.assign(kept.rbegin(), kept.rend());
+    std::erase_if(f.weights, [&](const parameter& each) { return !used.contains(each.identifier); });
+}
+
+void choose_packing(function& f) {
+    const to::detail::graph& g = f.trace();
+    std::vector<bool> is_live(g.nodes.size), is_weight = is_live, is_multiplied = is_live, has_other_use = is_live;
+    for (const parameter& each : f.weights) is_weight[each.traced] = true;
+    for (const parameter& each : f.outputs) is_live[each.traced] = has_other_use[each.traced] = true;
+    for (int id = g.nodes.size - 1; id >= 0; --id) {
+        const to::detail::node& n = g.nodes[id];
+        for (int i = 0; is_live[id] && !is_weight[id] && i < n.inputs.count; ++i) {
+            const node_id input = g.edges[n.inputs.first + i].node;
+            is_live[input] = true;
+            (i == 1 && n.op == to::detail::key_of<to::op::matmul>::key ? is_multiplied : has_other_use)[input] = true;
+        }
     }
-    return std::make_shared<const array>(std::move(made));
+    for (parameter& each : f.weights)
+        each.is_packed = is_multiplied[each.traced] && !has_other_use[each.traced] && each.type.dims.size() >= 2;
 }
 
 } // namespace importer

@@ -12,7 +12,8 @@ using namespace importer;
 
 constexpr const char* usage = R"(Usage: tensorops-onnx MODEL.onnx --output DIR [OPTIONS]
 
-Writes an ONNX model as a tensorops function in DIR/model.hpp, with its weights in DIR/weights/.
+Writes an ONNX model as a tensorops function in DIR/model.hpp, with its weights in DIR/weights/. DIR/packed.hpp
+has the same model for the host, with its constants folded and its weights packed, in parts that compile quickly.
 
   --main                    Also write DIR/main.cpp, a program that runs the model on .npy files
   --dim NAME=N              Fix a symbolic dim
@@ -104,9 +105,12 @@ int main(int argc, char** argv) {
         return 2;
     }
     try {
-        function f;
-        translate(read_model(c.model), c.fixed, f);
-        emit(f, c.output);
+        model m = read_model(c.model);
+        specialize(m, c.fixed);
+        function plain(form::plain);
+        function packed(form::packed);
+        for (function* each : {&plain, &packed}) translator(m, c.fixed, *each);
+        emit(plain, packed, c.output);
     } catch (const std::exception& why) {
         std::cerr << "tensorops-onnx: " << c.model << ": " << why.what() << '\n';
         return 1;

@@ -12,11 +12,16 @@ namespace importer {
 
 using shared_array = std::shared_ptr<const array>;
 
-/// An attribute that nothing can use, such as a subgraph, with the reason.
+struct model;
+/// A branch or the body of a loop. Its tensors have names that no others have, and its initializers are the model's.
+using shared_graph = std::shared_ptr<const model>;
+
+/// An attribute that nothing can use, with the reason.
 struct unusable {
     std::string why;
 };
-using attribute = std::variant<unusable, std::int64_t, float, std::string, integers, std::vector<float>, shared_array>;
+using attribute =
+    std::variant<unusable, std::int64_t, float, std::string, integers, std::vector<float>, shared_array, shared_graph>;
 
 struct node {
     std::string name;
@@ -26,6 +31,7 @@ struct node {
     std::vector<std::string> inputs; // an optional one that is left out has an empty name
     std::vector<std::string> outputs;
     std::map<std::string, attribute> attributes;
+    std::vector<std::string> captured = {}; // what its subgraphs read from outside
 };
 
 struct declared_dim {
@@ -38,6 +44,7 @@ struct port {
     std::string name;
     std::optional<to::dtype> type;
     std::optional<std::vector<declared_dim>> dims;
+    bool is_4bit = false;
 };
 
 struct model {
@@ -50,7 +57,11 @@ struct model {
 };
 
 /// Reads a model, and the external weight files that lie inside its folder or that of the file that it links to.
+/// Its local functions are inlined.
 model read_model(const std::filesystem::path& path);
+
+/// Its inputs, and what its subgraphs capture.
+std::vector<std::string> reads_of(const node& n);
 
 /// "node 'name' (Conv, opset 11)".
 std::string describe(const node& n);

@@ -74,13 +74,22 @@ std::string identifiers::claim(std::string_view wanted) {
     return name;
 }
 
-std::vector<std::string> identifiers_in(std::string_view code) {
-    std::vector<std::string> found;
+std::string renamed(std::string_view code, const std::function<std::string(const std::string&)>& replace) {
+    std::string text;
     for (std::size_t first = 0, last = 0; first < code.size(); first = last + 1) {
         for (last = first; last < code.size() && (is_alphanumeric(code[last]) || code[last] == '_');) ++last;
-        const bool qualified = first > 0 && (code[first - 1] == ':' || code[first - 1] == '.');
-        if (last > first && !qualified && !is_digit(code[first])) found.emplace_back(code.substr(first, last - first));
+        const std::string word(code.substr(first, last - first));
+        const bool is_qualified =
+            (first > 0 && (code[first - 1] == ':' || code[first - 1] == '.')) || code.substr(last).starts_with("::");
+        text.append(word.empty() || is_qualified || is_digit(word[0]) ? word : replace(word))
+            .append(code.substr(last, 1));
     }
+    return text;
+}
+
+std::vector<std::string> identifiers_in(std::string_view code) {
+    std::vector<std::string> found;
+    renamed(code, [&](const std::string& word) { return found.emplace_back(word); });
     return found;
 }
 

@@ -1,6 +1,7 @@
 // Makes a model's names, which may hold any bytes, safe to use in code, comments, messages and paths.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -25,6 +26,9 @@ private:
     std::set<std::string> taken_;
     std::map<std::string, int> last_number_; // by stem, so that no suffix is tried twice
 };
+
+/// Some generated code, with each of its unqualified identifiers replaced.
+std::string renamed(std::string_view code, const std::function<std::string(const std::string&)>& replace);
 
 /// The unqualified identifiers in some generated code.
 std::vector<std::string> identifiers_in(std::string_view code);

@@ -49,12 +49,20 @@ terms node_reader::inputs() {
     return all;
 }
 
+bool node_reader::is_zero(int i) {
+    const shared_array data = function_.is_packed ? known(i) : nullptr;
+    return data != nullptr && data->bytes.find_first_not_of('\0') == std::string::npos;
+}
+
 const array& node_reader::constant(int i) {
-    const shared_array found = known(i);
+    shared_array& found = constants_[i];
+    if (found == nullptr) found = function_.constant(input_name(i), true);
     if (found != nullptr) return *found;
     std::vector<std::string> remedies;
     for (const std::string& each : function_.inputs_behind(node_.inputs[i]))
         remedies.push_back(text_of("--constant ", quote(each), "=FILE.npy"));
+    for (const std::string& each : function_.dims_behind(node_.inputs[i]))
+        remedies.push_back(text_of("--dim ", quote(each), "=N"));
     refuse("its input ", quote(node_.inputs[i]), " must be known at compile time; ",
            remedies.empty() ? "--dim may make it so" : text_of("fix it with ", joined(remedies, " ")));
 }
@@ -102,13 +110,16 @@ lengths node_reader::dims(int i) {
 }
 
 length node_reader::as_length(const term& x) {
-    if (const auto known = function_.named_contents(x); known && known->size() == 1) {
-        require(known->front().traced.bounds().min >= 0, "the extent ", known->front().text, " is negative");
-        return known->front();
-    }
-    // Only a value's shape can turn its elements into extents.
+    const auto known = function_.named_contents(x);
+    const bool is_spelled = known && known->size() == 1;
+    if (is_spelled)
+        require(known->front().traced.bounds().max >= 0, "the extent ", known->front().text, " is negative");
+    if (is_spelled && known->front().traced.bounds().min >= 0) return known->front();
+    // Only a value's shape can turn its elements into extents, and check them.
     const auto allocate = [](const to::value& dims) { return to::allocate<bool>(dims); };
-    return extent(let("extent", call("to::allocate<bool>", allocate, reshaped(x, {fixed(1)}))), 0);
+    const term zeros = let(
+        "extent", call("to::allocate<bool>", allocate, reshaped(is_spelled ? as_term(known->front()) : x, {fixed(1)})));
+    return {zeros.traced.extent(0), text_of(zeros.text, ".extent(0)")};
 }
 
 term node_reader::scalar(int i) { return rank_of((*this)[i]) == 0 ? (*this)[i] : reshaped((*this)[i], {}); }
@@ -145,10 +156,10 @@ void node_reader::finish(const terms& results) {
         require(i < std::ssize(results), "output ", i, " is not supported");
         for (int k = 0; k < (is("Shape") || is("Size") ? 0 : is("CastLike") ? 1 : input_count()); ++k)
             function_.operands[node_.outputs[i]].push_back(node_.inputs[k]);
-        if (const shared_array folded = i == 0 ? fold(*this, results[0]) : nullptr)
-            define_constant(folded);
-        else
-            function_.define(node_.outputs[i], results[i]);
+        function_.define(node_.outputs[i], results[i]);
+        // Only movements take 4-bit integers, and give the same type.
+        const bool moves = has_input(0) && !is("Cast") && !is("CastLike") && type_of(results[i]) == type_of((*this)[0]);
+        if (moves && is_4bit(0)) function_.nibbles.insert(node_.outputs[i]);
     }
 }
 
@@ -165,6 +176,16 @@ term along(node_reader& n, const term& x, int axis, int rank) {
 }
 
 term without_axes(const term& x, const integers& axes) { return axes.empty() ? x : TO(squeeze, x, axes); }
+
+term with_overflow(node_reader& n, const term& x, to::dtype type) {
+    if (n.flag("saturate", true) || type <= to::dtype::f64) return x;
+    require(type != to::dtype::f8_e5m2, "saturate=0 is not supported for FLOAT8E5M2");
+    // Halfway to the next step. The tie goes to the even side.
+    const term size = TO(abs, converted(x, to::dtype::f32));
+    const term overflows =
+        type == to::dtype::f8_e4m3 ? size > 464 : size >= (type == to::dtype::f8_e4m3_fnuz ? 248 : 61440);
+    return TO(where, overflows, std::numeric_limits<float>::quiet_NaN(), x);
+}
 
 integers axes_between(int first, int last) {
     integers all;

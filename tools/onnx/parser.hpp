@@ -1,7 +1,7 @@
 // What a parser sees of a node, and the registry of parsers.
 #pragma once
 
-#include "function.hpp"
+#include "translate.hpp"
 
 namespace importer {
 
@@ -12,7 +12,11 @@ inline constexpr std::int64_t newest_opset = 29;
 /// model is silently ignored.
 class node_reader {
 public:
-    node_reader(const node& n, function& f) : node_(n), function_(f) {}
+    node_reader(const node& n, translator& around) : node_(n), around_(around), function_(around.made) {}
+
+    /// For the parsers that look beyond their own node.
+    const node& own() const { return node_; }
+    translator& around() const { return around_; }
 
     bool is(std::string_view operation) const { return node_.operation == operation; }
     const std::string& operation() const { return node_.operation; }
@@ -43,7 +47,10 @@ public:
     terms inputs();
     /// An input's elements, or null unless they are known now.
     shared_array known(int i) { return function_.constant(input_name(i)); }
-    bool is_weight(int i) { return function_.is_weight(input_name(i)); }
+    /// Whether an input is all zeros, and may be folded away.
+    bool is_zero(int i);
+    bool is_4bit(int i) { return function_.nibbles.contains(input_name(i)); }
+    void gives_4bit() { function_.nibbles.insert(node_.outputs.at(0)); }
     /// The elements of an input that must be known now.
     const array& constant(int i);
     integers constant_integers(int i);
@@ -83,9 +90,11 @@ private:
     const std::string& input_name(int i);
 
     const node& node_;
+    translator& around_;
     function& function_;
     std::set<std::string> seen_attributes_;
     std::set<int> seen_inputs_;
+    std::map<int, shared_array> constants_;
 };
 
 /// Takes a family of operators. To register one, define it at namespace scope in parsers/.
@@ -100,11 +109,8 @@ struct parser {
     screen_function screen;
 };
 
-/// Every parser, by the name of each of its operators.
+/// Every parser, by the name of each of its operators. One of another domain is "domain.Name".
 const std::map<std::string, const parser*>& parsers();
-
-/// The node's result where it is arithmetic on small constants, since that may decide a shape. Otherwise null.
-shared_array fold(node_reader& n, const term& result);
 
 /// `x` under other extents, where 0 is an extent of 0.
 term reshaped(const term& x, const lengths& dims);
@@ -112,6 +118,8 @@ term reshaped(const term& x, const lengths& dims);
 term along(node_reader& n, const term& x, int axis, int rank);
 /// `x` without these axes, whose extents must be 1.
 term without_axes(const term& x, const integers& axes);
+/// `x` with NaN for what overflows an 8-bit float `type`, if the node does not saturate.
+term with_overflow(node_reader& n, const term& x, to::dtype type);
 /// `first`, `first + 1`, ... up to `last`.
 integers axes_between(int first, int last);
 length product(const lengths& factors);

@@ -1,129 +1,18 @@
-// Reads a model's protobuf into plain data, and trusts none of its sizes or paths.
+// Reads a model's protobuf into plain data, with its local functions inlined.
 #include "model.hpp"
 #include "names.hpp"
+#include "read_tensor.hpp"
 
-#include <onnx/onnx_pb.h>
+#include <google/protobuf/unknown_field_set.h>
 
-#include <algorithm>
-#include <bit>
-#include <charconv>
 #include <fstream>
 
 namespace importer {
 
 namespace {
 
-namespace fs = std::filesystem;
-static_assert(std::endian::native == std::endian::little, "ONNX's raw data is taken as it is");
-
-std::int64_t byte_count(const std::string& text) {
-    std::int64_t number = -1;
-    const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
-    require(number >= 0 && read.ptr == text.data() + text.size(), quote(text), " is not an offset or a length");
-    return number;
-}
-
-/// Where external data may lie. In Hugging Face's cache, the model and its data are both links into another folder.
-struct model_folders {
-    fs::path named;    // of the path that was given, where locations start
-    fs::path resolved; // of the file that it leads to
-};
-
-model_folders folders_of(const fs::path& model) {
-    const fs::path named = fs::canonical(fs::absolute(model).parent_path());
-    std::error_code fault; // a pipe leads to no file
-    const fs::path file = fs::canonical(model, fault);
-    return {named, fault ? named : file.parent_path()};
-}
-
-bool is_inside(const fs::path& path, const fs::path& folder) {
-    return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
-}
-
-std::string read_external(const onnx::TensorProto& tensor, std::int64_t bytes, const model_folders& folders) {
-    std::string location;
-    std::int64_t offset = 0;
-    for (const auto& entry : tensor.external_data()) {
-        if (entry.key() == "location") location = entry.value();
-        if (entry.key() == "offset") offset = byte_count(entry.value());
-        if (entry.key() == "length")
-            require(byte_count(entry.value()) == bytes, "its external data has length ", byte_count(entry.value()),
-                    ", but its extents need ", bytes, " bytes");
-    }
-    const std::string file_name = text_of("its external file ", quote(location));
-    // Links are followed first, so that none leads out of the folders. Only a link may lead to the second.
-    std::error_code fault;
-    const fs::path path = fs::weakly_canonical(folders.named / location, fault);
-    const bool climbs = !is_inside((folders.named / location).lexically_normal(), folders.named);
-    const bool inside = is_inside(path, folders.named) || (!climbs && is_inside(path, folders.resolved));
-    require(!fault && inside && fs::path(location).is_relative() && location.find('\0') == std::string::npos, file_name,
-            " is outside the model's folder");
-    require(fs::is_regular_file(path, fault), file_name, " is missing");
-    const auto size = static_cast<std::int64_t>(fs::file_size(path));
-    require(offset <= size && bytes <= size - offset, file_name, " has ", size, " bytes, too few for ", bytes,
-            " at offset ", offset);
-    std::string data(bytes, '\0');
-    std::ifstream file(path, std::ios::binary);
-    require(file.seekg(offset).read(data.data(), bytes).good(), file_name, " cannot be read");
-    return data;
-}
-
-/// The low `size` bytes of each number, which is also how 16-bit floats are held.
-template <class Field>
-std::string packed(const Field& numbers, std::size_t size) {
-    std::string data;
-    for (const auto each : numbers) data.append(reinterpret_cast<const char*>(&each), size);
-    return data;
-}
-
-std::string read_fields(const onnx::TensorProto& tensor, to::dtype type) {
-    const int size = to::size_of(type);
-    switch (type) {
-    case to::dtype::f32: return packed(tensor.float_data(), size);
-    case to::dtype::f64: return packed(tensor.double_data(), size);
-    case to::dtype::i64: return packed(tensor.int64_data(), size);
-    case to::dtype::u32:
-    case to::dtype::u64: return packed(tensor.uint64_data(), size);
-    default: return packed(tensor.int32_data(), size);
-    }
-}
-
-array read_tensor(const onnx::TensorProto& tensor, const model_folders& folders) {
-    array made{dtype_from_onnx(tensor.data_type()), {tensor.dims().begin(), tensor.dims().end()}, {}};
-    const std::int64_t bytes = element_count(made.dims) * to::size_of(made.type);
-    made.bytes = tensor.data_location() == onnx::TensorProto::EXTERNAL ? read_external(tensor, bytes, folders)
-                 : tensor.has_raw_data()                               ? tensor.raw_data()
-                                                                       : read_fields(tensor, made.type);
-    require(std::ssize(made.bytes) == bytes, "it has ", made.bytes.size(), " bytes of data, but its extents need ",
-            bytes);
-    if (made.type == to::dtype::boolean)
-        for (char& each : made.bytes) each = each != 0 ? 1 : 0;
-    return made;
-}
-
-array read_sparse(const onnx::SparseTensorProto& sparse, const model_folders& folders) {
-    const array values = read_tensor(sparse.values(), folders);
-    const array indices = read_tensor(sparse.indices(), folders);
-    array made{values.type, {sparse.dims().begin(), sparse.dims().end()}, {}};
-    const std::int64_t size = to::size_of(made.type);
-    const std::int64_t count = element_count(made.dims);
-    require(count * size <= INT32_MAX, "a sparse tensor is stored dense, which must take under 2 GiB");
-    made.bytes.resize(count * size);
-    const integers ranges = indices.dims.size() == 2 ? made.dims : integers{count};
-    const std::int64_t width = std::ssize(ranges);
-    require(indices.type == to::dtype::i64 && indices.size() == values.size() * width,
-            "its sparse indices do not match its values");
-    for (std::int64_t i = 0; i < values.size(); ++i) {
-        std::int64_t flat = 0;
-        for (std::int64_t k = 0; k < width; ++k) {
-            const auto index = indices.at<std::int64_t>(i * width + k);
-            require(index >= 0 && index < ranges[k], "the sparse index ", index, " is out of range");
-            flat = flat * ranges[k] + index;
-        }
-        made.bytes.replace(flat * size, size, values.bytes, i * size, size);
-    }
-    return made;
-}
+constexpr int deepest_nesting = 64;
+constexpr int most_nodes = 1 << 20;
 
 attribute read_attribute(const onnx::AttributeProto& a, const model_folders& folders) try {
     switch (a.type()) {
@@ -146,6 +35,7 @@ port read_port(const onnx::ValueInfoProto& info, bool is_input) {
     const auto& type = info.type().tensor_type();
     require(info.type().has_tensor_type() || (!is_input && info.type().value_case() == 0), "it is not a tensor");
     if (is_input || type.elem_type() != 0) made.type = dtype_from_onnx(type.elem_type());
+    made.is_4bit = is_4bit(type.elem_type());
     if (!type.has_shape()) return made;
     require(type.shape().dim_size() <= to::max_rank, "its rank is past the limit of ", to::max_rank);
     made.dims.emplace();
@@ -162,59 +52,170 @@ port read_port(const onnx::ValueInfoProto& info, bool is_input) {
 
 std::string plain_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
 
+/// Fields that ONNX added after its version 1.12 are read by their numbers.
+enum newer_field : std::uint8_t { node_overload = 8, function_defaults = 11, function_overload = 13 };
+
+template <class Message>
+std::vector<std::string> newer(const Message& message, newer_field number) {
+    google::protobuf::UnknownFieldSet fields;
+    fields.ParseFromString(message.SerializeAsString());
+    std::vector<std::string> found;
+    for (int i = 0; i < fields.field_count(); ++i)
+        if (fields.field(i).number() == number &&
+            fields.field(i).type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED)
+            found.emplace_back(fields.field(i).length_delimited());
+    return found;
+}
+
+/// What names mean in a graph or a function's body.
+struct scope {
+    std::map<std::string, std::string> names; // those that are not listed stand for themselves
+    std::map<std::string, std::int64_t> opsets;
+    std::map<std::string, attribute> attributes; // of the call
+    int depth = 0;
+
+    std::string operator[](const std::string& name) const { return names.contains(name) ? names.at(name) : name; }
+};
+
+class model_reader {
+public:
+    model_reader(const onnx::ModelProto& proto, model_folders folders) : folders_(std::move(folders)) {
+        for (const auto& each : proto.functions()) {
+            local_function& f =
+                functions_[{plain_domain(each.domain()), each.name()}][joined(newer(each, function_overload))];
+            f.proto = &each;
+            for (const std::string& bytes : newer(each, function_defaults))
+                if (onnx::AttributeProto a; a.ParseFromString(bytes))
+                    f.defaults[a.name()] = read_attribute(a, folders_);
+        }
+        scope top;
+        for (const auto& each : proto.opset_import()) top.opsets[plain_domain(each.domain())] = each.version();
+        require(!top.opsets.empty(), "the file names no opset: it is corrupt, or is not an ONNX model");
+        read_initializers(proto.graph(), top);
+        for (const auto& each : proto.graph().input()) {
+            result.inputs.push_back({each.name(), {}, {}});
+            attempt("input", each.name(), [&] { result.inputs.back() = read_port(each, true); });
+        }
+        for (const auto& each : proto.graph().output()) {
+            result.outputs.push_back({each.name(), {}, {}});
+            attempt("output", each.name(), [&] { result.outputs.back() = read_port(each, false); });
+        }
+        for (const auto& each : proto.graph().node()) read_node(each, top, result.nodes);
+    }
+
+    model result;
+
+private:
+    struct local_function {
+        const onnx::FunctionProto* proto = nullptr;
+        std::map<std::string, attribute> defaults;
+    };
+
+    template <class Read>
+    void attempt(const char* what, const std::string& name, Read read) try {
+        read();
+    } catch (const refusal& why) {
+        result.unsupported.push_back(text_of(what, ' ', quote(name), ": ", why.what()));
+    }
+
+    /// A clash with a name of the model's own is refused, as any tensor that is defined twice.
+    void declare(scope& s, const std::string& name) {
+        if (s.depth != 0 && !name.empty()) s.names[name] = text_of(name, " (", ++renamed_, ')');
+    }
+
+    void read_initializers(const onnx::GraphProto& graph, scope& s) {
+        const auto add = [&](const std::string& name, auto read) {
+            declare(s, name);
+            require(result.initializers.emplace(s[name], nullptr).second, "the tensor ", quote(name),
+                    " is defined twice");
+            attempt("initializer", name, [&] { result.initializers[s[name]] = std::make_shared<const array>(read()); });
+        };
+        for (const auto& each : graph.initializer()) add(each.name(), [&] { return read_tensor(each, folders_); });
+        for (const auto& each : graph.sparse_initializer())
+            add(each.values().name(), [&] { return read_sparse(each, folders_); });
+    }
+
+    static void descend(scope& s) {
+        require(++s.depth <= deepest_nesting, "functions and subgraphs nest more than ", deepest_nesting,
+                " deep, or a function calls itself");
+    }
+
+    shared_graph read_subgraph(const onnx::GraphProto& graph, scope s, std::vector<std::string>& captured) {
+        descend(s);
+        read_initializers(graph, s);
+        auto made = std::make_shared<model>();
+        for (const auto& each : graph.input()) {
+            declare(s, each.name());
+            made->inputs.push_back({s[each.name()], {}, {}});
+        }
+        for (const auto& each : graph.node())
+            for (const std::string& name : each.output()) declare(s, name);
+        for (const auto& each : graph.node()) read_node(each, s, made->nodes);
+        std::set<std::string> outside;
+        for (const auto& each : graph.output())
+            outside.insert(made->outputs.emplace_back(port{s[each.name()], {}, {}}).name);
+        for (const node& n : made->nodes)
+            for (const std::string& name : reads_of(n)) outside.insert(name);
+        for (const port& each : made->inputs) outside.erase(each.name);
+        for (const node& n : made->nodes)
+            for (const std::string& name : n.outputs) outside.erase(name);
+        captured.insert(captured.end(), outside.begin(), outside.end());
+        return made;
+    }
+
+    void read_node(const onnx::NodeProto& proto, const scope& s, std::vector<node>& nodes) {
+        require(++nodes_ <= most_nodes, "it has more than ", most_nodes, " nodes, with those of its functions");
+        const std::string domain = plain_domain(proto.domain());
+        node n{proto.name(), domain, proto.op_type(), s.opsets.contains(domain) ? s.opsets.at(domain) : 0, {}, {}, {}};
+        for (const std::string& each : proto.input()) n.inputs.push_back(s[each]);
+        for (const std::string& each : proto.output()) n.outputs.push_back(s[each]);
+        for (const auto& a : proto.attribute()) {
+            if (s.attributes.contains(a.ref_attr_name()))
+                n.attributes[a.name()] = s.attributes.at(a.ref_attr_name());
+            else if (a.ref_attr_name().empty() && a.type() == onnx::AttributeProto::GRAPH)
+                n.attributes[a.name()] = read_subgraph(a.g(), s, n.captured);
+            else if (a.ref_attr_name().empty())
+                n.attributes[a.name()] = read_attribute(a, folders_);
+        }
+        if (const auto named = functions_.find({domain, n.operation}); named != functions_.end())
+            if (const auto f = named->second.find(joined(newer(proto, node_overload))); f != named->second.end())
+                return inline_call(n, f->second, s, nodes);
+        nodes.push_back(std::move(n));
+    }
+
+    void inline_call(const node& call, const local_function& f, const scope& outer, std::vector<node>& nodes) {
+        const onnx::FunctionProto& proto = *f.proto;
+        require(std::ssize(call.inputs) <= proto.input_size() && std::ssize(call.outputs) <= proto.output_size(),
+                describe(call), " has more inputs or outputs than its function");
+        scope s{{}, outer.opsets, call.attributes, outer.depth};
+        descend(s);
+        s.attributes.insert(f.defaults.begin(), f.defaults.end());
+        for (const auto& each : proto.opset_import()) s.opsets[plain_domain(each.domain())] = each.version();
+        for (int i = 0; i < proto.input_size(); ++i)
+            s.names[proto.input(i)] = i < std::ssize(call.inputs) ? call.inputs[i] : "";
+        for (const auto& each : proto.node())
+            for (const std::string& name : each.output()) declare(s, name);
+        for (const auto& each : proto.node()) read_node(each, s, nodes);
+        for (int i = 0; i < std::ssize(call.outputs); ++i)
+            if (!call.outputs[i].empty())
+                nodes.push_back({call.name, "", "Identity", 1, {s[proto.output(i)]}, {call.outputs[i]}, {}});
+    }
+
+    model_folders folders_;
+    std::map<std::pair<std::string, std::string>, std::map<std::string, local_function>> functions_; // and by overload
+    int nodes_ = 0, renamed_ = 0;
+};
+
 } // namespace
 
-model read_model(const fs::path& path) {
+model read_model(const std::filesystem::path& path) {
     std::ifstream file(path, std::ios::binary);
-    require(file.is_open() && !fs::is_directory(path), "the file cannot be opened");
+    require(file.is_open() && !std::filesystem::is_directory(path), "the file cannot be opened");
     onnx::ModelProto proto;
     require(proto.ParseFromIstream(&file), "the file is corrupt, or is not an ONNX model");
     require(proto.has_graph(), "the file has no graph: it is corrupt, or is not an ONNX model");
-    const onnx::GraphProto& graph = proto.graph();
-    require(graph.output_size() > 0, "the graph has no outputs");
-    const model_folders folders = folders_of(path);
-
-    model m;
-    auto attempt = [&](const char* what, const std::string& name, auto read) {
-        try {
-            read();
-        } catch (const refusal& why) {
-            m.unsupported.push_back(text_of(what, ' ', quote(name), ": ", why.what()));
-        }
-    };
-    auto add_initializer = [&](const std::string& name, auto read) {
-        require(m.initializers.emplace(name, nullptr).second, "the tensor ", quote(name), " is defined twice");
-        attempt("initializer", name, [&] { m.initializers[name] = std::make_shared<const array>(read()); });
-    };
-    for (const auto& each : graph.initializer())
-        add_initializer(each.name(), [&] { return read_tensor(each, folders); });
-    for (const auto& each : graph.sparse_initializer())
-        add_initializer(each.values().name(), [&] { return read_sparse(each, folders); });
-    for (const auto& each : graph.input()) {
-        m.inputs.push_back({each.name(), {}, {}});
-        attempt("input", each.name(), [&] { m.inputs.back() = read_port(each, true); });
-    }
-    for (const auto& each : graph.output()) {
-        m.outputs.push_back({each.name(), {}, {}});
-        attempt("output", each.name(), [&] { m.outputs.back() = read_port(each, false); });
-    }
-
-    std::map<std::string, std::int64_t> opsets;
-    for (const auto& each : proto.opset_import()) opsets[plain_domain(each.domain())] = each.version();
-    require(!opsets.empty(), "the file names no opset: it is corrupt, or is not an ONNX model");
-    for (const auto& each : graph.node()) {
-        const std::string domain = plain_domain(each.domain());
-        node n{each.name(),
-               domain,
-               each.op_type(),
-               opsets[domain],
-               {each.input().begin(), each.input().end()},
-               {each.output().begin(), each.output().end()},
-               {}};
-        for (const auto& a : each.attribute()) n.attributes[a.name()] = read_attribute(a, folders);
-        m.nodes.push_back(std::move(n));
-    }
-    return m;
+    require(proto.graph().output_size() > 0, "the graph has no outputs");
+    return std::move(model_reader(proto, folders_of(path)).result);
 }
 
 } // namespace importer

@@ -4,6 +4,12 @@
 
 namespace importer {
 
+std::vector<std::string> reads_of(const node& n) {
+    std::vector<std::string> all = n.inputs;
+    all.insert(all.end(), n.captured.begin(), n.captured.end());
+    return all;
+}
+
 std::string describe(const node& n) {
     const std::string operation = quote(n.domain.empty() ? n.operation : text_of(n.domain, '.', n.operation));
     const bool by_output = n.name.empty() && !n.outputs.empty();
@@ -30,7 +36,7 @@ void sort_nodes(model& m) {
     std::vector<std::vector<int>> users(count);
     std::set<int> ready;
     for (int i = 0; i < count; ++i) {
-        for (const std::string& name : m.nodes[i].inputs) {
+        for (const std::string& name : reads_of(m.nodes[i])) {
             if (name.empty()) continue;
             if (!producer.contains(name))
                 refuse(describe(m.nodes[i]), " reads the tensor ", quote(name), ", which is missing");

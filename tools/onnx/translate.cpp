@@ -1,6 +1,7 @@
 // Runs the parsers over a model, and gathers their refusals.
 #include "translate.hpp"
 
+#include "fuse.hpp"
 #include "parser.hpp"
 
 #include <algorithm>
@@ -41,7 +42,19 @@ void fix_input(model& m, const std::string& name, const shared_array& data) {
     m.initializers[name] = data;
 }
 
+const parser& parser_for(const node& n) {
+    const bool is_aten = n.operation == "ATen" && n.domain == "org.pytorch.aten";
+    const std::string name = n.domain.empty() || is_aten ? n.operation : text_of(n.domain, '.', n.operation);
+    require(parsers().contains(name), "the operator is not supported");
+    require(is_aten || n.opset > 0, "the model does not say which opset it uses");
+    require(n.opset <= newest_opset, "the newest opset that is supported is ", newest_opset);
+    return *parsers().at(name);
+}
+
+} // namespace
+
 void specialize(model& m, const specialization& fixed) {
+    sort_nodes(m);
     for (const auto& [name, bounds] : fixed.dims) {
         if (bound_dim(m, name, bounds)) continue;
         std::set<std::string> names;
@@ -54,49 +67,17 @@ void specialize(model& m, const specialization& fixed) {
     for (const auto& [name, data] : fixed.constants) fix_input(m, name, data);
 }
 
-/// Exporters name optional outputs that nothing reads. Those need no support.
-void drop_unread_outputs(model& m) {
-    std::set<std::string> read;
-    for (const node& n : m.nodes) read.insert(n.inputs.begin(), n.inputs.end());
-    for (const port& each : m.outputs) read.insert(each.name);
-    for (node& n : m.nodes)
-        for (std::size_t i = 1; i < n.outputs.size(); ++i)
-            if (!read.contains(n.outputs[i])) n.outputs[i].clear();
+template <class Step>
+void translator::attempt(const std::string& where, Step step) try {
+    step();
+} catch (const std::runtime_error& why) {
+    faults_.push_back(text_of(where, ": ", why.what()));
+    made.forget_failure();
 }
 
-const parser& parser_for(const node& n) {
-    const bool is_aten = n.operation == "ATen" && n.domain == "org.pytorch.aten";
-    require((n.domain.empty() || is_aten) && parsers().contains(n.operation), "the operator is not supported");
-    require(is_aten || n.opset > 0, "the model does not say which opset it uses");
-    require(n.opset <= newest_opset, "the newest opset that is supported is ", newest_opset);
-    return *parsers().at(n.operation);
-}
-
-void translate_node(const node& n, function& f) {
-    const parser& chosen = parser_for(n);
-    node_reader reader(n, f);
-    if (chosen.screen != nullptr) chosen.screen(reader);
-    // An input without a value comes from something that has already been reported.
-    if (std::ranges::all_of(n.inputs, [&](const std::string& name) { return name.empty() || f.has(name); }))
-        reader.finish(chosen.parse(reader));
-}
-
-} // namespace
-
-void translate(model m, const specialization& fixed, function& f) {
-    sort_nodes(m);
-    drop_unread_outputs(m);
-    specialize(m, fixed);
-    std::vector<std::string> faults = m.unsupported;
-    auto attempt = [&](const std::string& where, auto step) {
-        try {
-            step();
-        } catch (const std::runtime_error& why) {
-            faults.push_back(text_of(where, ": ", why.what()));
-            f.forget_failure();
-        }
-    };
-
+translator::translator(const model& m, const specialization& fixed, function& f)
+    : made(f), model_(m), fixed_(fixed), faults_(m.unsupported) {
+    index(m);
     std::vector<port> inputs;
     for (const port& each : m.inputs) {
         if (m.initializers.contains(each.name) || !each.type) continue;
@@ -106,21 +87,69 @@ void translate(model m, const specialization& fixed, function& f) {
         });
     }
     f.add_inputs(inputs);
-    // Initializers are added as they are first used, so that the weights come in the order of the code.
-    auto add_initializer = [&](const std::string& name) {
-        if (!f.has(name) && m.initializers.contains(name) && m.initializers[name] != nullptr)
-            f.add_constant(name, m.initializers[name], !fixed.constants.contains(name));
-    };
-    for (const node& n : m.nodes) {
-        std::ranges::for_each(n.inputs, add_initializer);
-        attempt(describe(n), [&] { translate_node(n, f); });
-    }
+    translate(m.nodes);
     for (const port& each : m.outputs) {
-        add_initializer(each.name);
+        use(each.name);
         if (f.has(each.name)) attempt(text_of("output ", quote(each.name)), [&] { f.add_output(each); });
     }
-    require(faults.empty(), "nothing was written, because of ", faults.size(), " problem(s):\n  ",
-            joined(faults, "\n  "));
+    require(faults_.empty(), "nothing was written, because of ", faults_.size(), " problem(s):\n  ",
+            joined(faults_, "\n  "));
+}
+
+void translator::index(const model& graph) {
+    for (const port& each : graph.outputs) readers_[each.name].emplace_back();
+    for (const node& n : graph.nodes) {
+        for (const std::string& name : n.outputs) producers_[name] = &n;
+        for (const std::string& name : n.inputs) readers_[name].push_back(n.operation);
+        for (const auto& each : n.attributes)
+            if (const auto* inner = std::get_if<shared_graph>(&each.second)) index(**inner);
+    }
+}
+
+const node* translator::producer(const std::string& name) const {
+    return !name.empty() && producers_.contains(name) ? producers_.at(name) : nullptr;
+}
+
+std::vector<std::string> translator::readers(const std::string& name) const {
+    std::vector<std::string> all = readers_.contains(name) ? readers_.at(name) : std::vector<std::string>{};
+    std::erase_if(all, [](const std::string& each) { return each == "Shape" || each == "Size"; });
+    return all;
+}
+
+void translator::use(const std::string& name) {
+    const auto found = model_.initializers.find(name);
+    if (!made.has(name) && found != model_.initializers.end() && found->second != nullptr)
+        made.add_constant(name, found->second, !fixed_.constants.contains(name));
+}
+
+void translator::parse(const node& n) try {
+    const parser& chosen = parser_for(n);
+    node_reader reader(n, *this);
+    if (chosen.screen != nullptr) chosen.screen(reader);
+    // An input without a value comes from something that has already been reported.
+    if (std::ranges::all_of(n.inputs, [&](const std::string& name) { return name.empty() || made.has(name); }))
+        reader.finish(chosen.parse(reader));
+} catch (const refusal& why) {
+    const auto comes_from_extents = [&](const std::string& name) {
+        return made.has(name) && producer(name) != nullptr && to::is_integer(type_of(made.at(name))) &&
+               made.constant(name) == nullptr && made.inputs_behind(name).empty();
+    };
+    if (std::string_view(why.what()).find("decides a shape") == std::string_view::npos ||
+        std::ranges::none_of(n.inputs, comes_from_extents))
+        throw;
+    refuse("a shape is computed from the inputs' extents in a way that cannot be followed; fix those with --dim");
+}
+
+void translator::translate(const std::vector<node>& nodes) {
+    for (node n : nodes) {
+        // Exporters name optional outputs that nothing reads. Those need no support.
+        for (std::size_t i = 1; i < n.outputs.size(); ++i)
+            if (!readers_.contains(n.outputs[i])) n.outputs[i].clear();
+        for (const std::string& name : n.inputs) use(name);
+        attempt(describe(n), [&] {
+            if (!made.is_packed || !fuse(*this, n)) parse(n);
+        });
+    }
 }
 
 } // namespace importer

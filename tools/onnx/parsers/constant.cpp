@@ -34,6 +34,10 @@ const parser constant_of_shape({"ConstantOfShape"}, [](node_reader& n) -> terms 
 });
 
 length float_range_count(node_reader& n) {
+    if (n.known(0) == nullptr || n.known(1) == nullptr) {
+        const term count = converted(TO(ceil, (n.scalar(1) - n.scalar(0)) / n.scalar(2)), to::dtype::i64);
+        if (const auto found = n.around().made.named_contents(TO(max, count, 0))) return found->front();
+    }
     double given[3]{};
     for (int i = 0; i < 3; ++i) {
         require(n.constant(i).size() == 1, "input ", i, " must be one number");

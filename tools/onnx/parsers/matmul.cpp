@@ -13,7 +13,7 @@ const parser gemm({"Gemm"}, [](node_reader& n) -> terms {
     const auto operand = [&](int i, const char* flag) {
         const int rank = rank_of(n[i]);
         if (!n.flag(flag) || rank < 2) return n[i];
-        return TO(transpose, n[i], chained(axes_between(0, rank - 2), {rank - 1, rank - 2}));
+        return n.let("transposed", TO(transpose, n[i], chained(axes_between(0, rank - 2), {rank - 1, rank - 2})));
     };
     const auto scaled = [](const term& x, float factor) {
         return factor == 1 ? x : factor * (to::is_floating(type_of(x)) ? x : converted(x, to::dtype::f64));

@@ -136,13 +136,17 @@ const parser clip({"Clip"}, [](node_reader& n) -> terms {
 
 void screen_cast(node_reader& n) {
     if (n.is("Cast")) dtype_from_onnx(n.get<std::int64_t>("to"));
-    // These apply only to 8-bit floats.
     n.ignore("saturate");
-    n.ignore("round_mode");
+    n.ignore("round_mode"); // it applies only to a type that is not supported
 }
 
 terms parse_cast(node_reader& n) {
-    return {converted(n[0], n.is("Cast") ? dtype_from_onnx(n.get<std::int64_t>("to")) : type_of(n[1]))};
+    const to::dtype type = n.is("Cast") ? dtype_from_onnx(n.get<std::int64_t>("to")) : type_of(n[1]);
+    if (n.is("Cast") ? !is_4bit(n.get<std::int64_t>("to")) : !n.is_4bit(1))
+        return {converted(with_overflow(n, n[0], type), type)};
+    n.gives_4bit();
+    const term low_bits = TO(bitwise_and, converted(n[0], to::dtype::i32), 15);
+    return {converted(type == to::dtype::u8 ? low_bits : TO(bitwise_xor, low_bits, 8) - 8, type)};
 }
 
 const parser cast({"Cast", "CastLike"}, parse_cast, screen_cast);

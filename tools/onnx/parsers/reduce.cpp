@@ -46,6 +46,16 @@ const parser global_pool({"GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool"},
     return {TO(pow, TO(reduce_sum, TO(pow, TO(abs, n[0]), p), axes), 1.0 / static_cast<double>(p))};
 });
 
+const parser top_k({"TopK"}, [](node_reader& n) -> terms {
+    n.ignore("sorted"); // any order will do where it is not
+    const bool largest = n.flag("largest", true);
+    const term k = n.opset() < 10 ? number(to::dtype::i64, n.get<std::int64_t>("k")) : n.element(1, 0);
+    const auto both = TO(top_k, n[0], k, n.integer("axis", -1),
+                         options<to::top_k_options>({largest}, {{"largest", spelled(largest)}}));
+    return {{std::get<0>(both.traced), text_of("std::get<0>(", both.text, ')')},
+            {std::get<1>(both.traced), text_of("std::get<1>(", both.text, ')')}};
+});
+
 const parser scan({"CumSum"}, [](node_reader& n) -> terms {
     const bool exclusive = n.flag("exclusive");
     const bool reverse = n.flag("reverse");

@@ -14,15 +14,22 @@ const parser shape({"Shape"}, [](node_reader& n) -> terms {
 
 const parser size({"Size"}, [](node_reader& n) -> terms { return {as_term(product(n.extents(n[0])))}; });
 
-/// The dims as a braced list, where that means the same. In a list, a symbolic dim that turns out to be 0 stays 0,
-/// whereas ONNX copies the input's extent.
+/// The dims as a braced list. In a list, a symbolic dim that turns out to be 0 stays 0, whereas ONNX copies the input's
+/// extent. That makes no difference to a dim that is a factor of the input's size, but in the extents of an empty
+/// result.
 std::optional<lengths> listed_dims(node_reader& n, bool allow_zero) {
     if (!n.has_input(1)) return fixed(n.get<integers>("shape"));
     auto dims = rank_of(n[1]) == 1 ? n.named_contents(1) : std::nullopt;
-    for (int k = 0; dims && k < std::ssize(*dims); ++k) {
-        const to::extent each = (*dims)[k].traced;
-        if (!allow_zero && !each.is_static() && each.bounds().contains(0) && !each.is(n[0].traced.shape()[k]))
-            return std::nullopt;
+    const to::shape x = n[0].traced.shape();
+    for (int k = 0; dims && k < std::min<std::int64_t>(std::ssize(*dims), x.rank()); ++k) {
+        length& each = (*dims)[k];
+        if (allow_zero || each.traced.is_static() || !each.traced.bounds().contains(0)) continue;
+        const to::position extents = x.extents();
+        const auto is_factor = [&](const to::extent& whole) {
+            return whole.is(each.traced) || (whole % each.traced).is(0);
+        };
+        if (!is_factor(x.size()) && std::ranges::none_of(extents, is_factor))
+            each = TO(select, each, each, n.extent(n[0], k));
     }
     return dims;
 }

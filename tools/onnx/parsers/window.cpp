@@ -1,29 +1,10 @@
-// Convolution and pooling, as a view of each window followed by a matmul or a reduction.
+// Convolution and pooling.
 #include "../parser.hpp"
 
 #include <algorithm>
 
 namespace importer {
 namespace {
-
-/// How windows move along one spatial axis.
-struct sweep {
-    std::int64_t size = 1, stride = 1, dilation = 1;
-    length before, after;
-    length overhang; // what ceil_mode adds beyond the padding
-};
-
-// The library's min and max take no two plain numbers.
-length larger(const length& a, const length& b) {
-    return a.traced.is_static() && b.traced.is_static()
-               ? fixed(std::max(a.traced.detail.symbol, b.traced.detail.symbol))
-               : TO(max, a, b);
-}
-length smaller(const length& a, const length& b) {
-    return a.traced.is_static() && b.traced.is_static()
-               ? fixed(std::min(a.traced.detail.symbol, b.traced.detail.symbol))
-               : TO(min, a, b);
-}
 
 integers per_axis(node_reader& n, const char* name, std::size_t count, std::int64_t lowest) {
     integers all = n.get(name, integers(count, lowest));
@@ -32,111 +13,138 @@ integers per_axis(node_reader& n, const char* name, std::size_t count, std::int6
     return all;
 }
 
-std::vector<sweep> read_sweeps(node_reader& n, const integers& kernel) {
-    const std::size_t rank = kernel.size();
-    require(rank >= 1 && rank <= 3 && rank_of(n[0]) == std::ssize(kernel) + 2,
-            "the input and the kernel must have the same 1 to 3 spatial axes");
-    const integers strides = per_axis(n, "strides", rank, 1);
-    const integers dilations = per_axis(n, "dilations", rank, 1);
-    const integers pads = per_axis(n, "pads", 2 * rank, 0);
-    const std::string padding = n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-    const bool rounds_up = n.flag("ceil_mode") && padding == "NOTSET";
-    std::vector<sweep> all;
-    for (std::size_t k = 0; k < rank; ++k) {
-        require(kernel[k] >= 1 && kernel[k] < INT32_MAX, "the kernel cannot have the extent ", kernel[k]);
-        sweep s{kernel[k], strides[k], dilations[k], fixed(pads[k]), fixed(pads[rank + k]), fixed(0)};
-        const length in = n.extent(n[0], static_cast<int>(k) + 2);
-        const std::int64_t span = (s.size - 1) * s.dilation + 1;
-        if (padding.starts_with("SAME")) {
-            const length total = larger(((in + (s.stride - 1)) / s.stride - 1) * s.stride + span - in, fixed(0));
-            s.before = (total + (padding == "SAME_LOWER" ? 1 : 0)) / 2;
-            s.after = total - s.before;
-        }
-        if (rounds_up) {
-            const length room = in + s.before + s.after - span;
-            // The last window must start before the padding at the end.
-            const length most = (in + s.before + (s.stride - 1)) / s.stride;
-            const length count = smaller((room + (2 * s.stride - 1)) / s.stride, most);
-            s.overhang = larger((count - 1) * s.stride - room, fixed(0));
-        }
-        all.push_back(s);
+/// How a node's windows move.
+struct window_attributes {
+    std::size_t rank;
+    integers strides, dilations, pads;
+    std::string padding;
+
+    window_attributes(node_reader& n, const term& x)
+        : rank(std::max(rank_of(x) - 2, 0)), strides(per_axis(n, "strides", rank, 1)),
+          dilations(per_axis(n, "dilations", rank, 1)), pads(per_axis(n, "pads", 2 * rank, 0)),
+          padding(n.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})) {
+        if (is_same()) pads.assign(2 * rank, 0);
     }
-    return all;
+
+    bool is_same() const { return padding.starts_with("SAME"); }
+
+    /// `made` has the further members, which are `given` too.
+    template <class Options>
+    code<Options> as_options(Options made, const members& given) const {
+        members all;
+        const auto set = [&](const char* name, to::axis_list& member, const integers& numbers, std::int64_t usual) {
+            if (std::ranges::count(numbers, usual) == std::ssize(numbers)) return;
+            member = as_code(numbers).traced;
+            all.emplace_back(name, as_code(numbers).text);
+        };
+        set("strides", made.strides, strides, 1);
+        set("pads", made.pads, pads, 0);
+        set("dilations", made.dilations, dilations, 1);
+        all = chained(all, given);
+        if constexpr (requires { made.auto_pad; }) {
+            if (is_same())
+                made.auto_pad = padding == "SAME_UPPER" ? to::auto_pad::same_upper : to::auto_pad::same_lower;
+            if (is_same()) all.emplace_back("auto_pad", text_of("to::auto_pad::", to::name_of(made.auto_pad)));
+        }
+        return options(made, all);
+    }
+};
+
+code<to::pool_options> pool_options(const window_attributes& w, bool rounds_up, bool counts_pads) {
+    members given;
+    if (rounds_up) given.emplace_back("ceil_mode", "true");
+    if (counts_pads) given.emplace_back("count_include_pad", "true");
+    return w.as_options(to::pool_options{.ceil_mode = rounds_up, .count_include_pad = counts_pads}, given);
 }
 
-/// `x` as [batch, channels, window, offset, window, offset, ...]. `fill` stands for the padding, `beyond` for the rest.
-term windows(node_reader& n, term x, const std::vector<sweep>& sweeps, const term& fill, const term& beyond) {
-    const auto pad = [&](const lengths& pads, const term& with) {
-        if (!std::ranges::all_of(pads, [](const length& each) { return each.traced.is(0); }))
-            x = TO(pad, x, integer_list(pads), with);
-    };
-    lengths before(2, fixed(0));
-    lengths after = before;
-    lengths overhangs(sweeps.size() + 4, fixed(0));
-    for (const sweep& s : sweeps) {
-        before.push_back(s.before);
-        after.push_back(s.after);
-        overhangs.push_back(s.overhang);
-    }
-    pad(chained(before, after), fill);
-    pad(overhangs, beyond);
-    for (std::size_t k = 0; k < sweeps.size(); ++k) {
-        const sweep& s = sweeps[k];
-        x = TO(sliding_windows, x, static_cast<int>(2 + 2 * k), s.size, s.stride, s.dilation);
-    }
-    return n.let("windows", x);
+/// A mean counts no overhang, so that becomes pads.
+term window_sums(node_reader& n, window_attributes w, const term& x, const integers& kernel, bool rounds_up) {
+    const term like = TO(max_pool, x, kernel, pool_options(w, rounds_up, false));
+    for (std::size_t k = 0; k < w.rank && rounds_up; ++k) w.pads[w.rank + k] += w.strides[k] - 1;
+    term sums = TO(average_pool, x, kernel, pool_options(w, false, true)) * element_count(kernel);
+    for (int k = 2; k < rank_of(x) && rounds_up; ++k) sums = TO(slice, sums, k, 0, n.extent(like, k));
+    return sums;
 }
 
 const parser pool({"AveragePool", "LpPool", "MaxPool"}, [](node_reader& n) -> terms {
-    const std::vector<sweep> sweeps = read_sweeps(n, n.get<integers>("kernel_shape"));
-    const to::dtype type = type_of(n[0]);
-    const term zero = number(type, 0);
-    integers offsets;
-    for (int k = 0; k < std::ssize(sweeps); ++k) offsets.push_back(3 + 2 * k);
+    const integers& kernel = n.get<integers>("kernel_shape");
+    const window_attributes w(n, n[0]);
+    const bool rounds_up = n.flag("ceil_mode") && w.padding == "NOTSET";
+    if (n.is("AveragePool"))
+        return {TO(average_pool, n[0], kernel, pool_options(w, rounds_up, n.flag("count_include_pad")))};
     if (n.is("MaxPool")) {
         n.ignore("storage_order"); // of the indices, which are not supported
-        const term lowest = to::is_floating(type) ? number(type, -std::numeric_limits<float>::infinity())
-                                                  : number(type, to::is_unsigned(type) ? 0 : INT8_MIN);
-        return {without_axes(TO(reduce_max, windows(n, n[0], sweeps, lowest, lowest), offsets), offsets)};
+        return {TO(max_pool, n[0], kernel, pool_options(w, rounds_up, false))};
     }
-    const term x = windows(n, n[0], sweeps, zero, zero);
-    if (n.is("LpPool")) {
-        const std::int64_t p = n.integer("p", 2);
-        return {without_axes(TO(pow, TO(reduce_sum, TO(pow, TO(abs, x), p), offsets), 1.0 / static_cast<double>(p)),
-                             offsets)};
-    }
-    const term ones = TO(broadcast, number(type, 1), chained({fixed(1), fixed(1)}, n.extents(n[0], 2)));
-    const term counted = windows(n, ones, sweeps, number(type, n.flag("count_include_pad") ? 1 : 0), zero);
-    return {without_axes(TO(reduce_sum, x, offsets) / TO(reduce_sum, counted, offsets), offsets)};
+    const std::int64_t p = n.integer("p", 2);
+    const term powers = n.let("powers", TO(pow, TO(abs, n[0]), p));
+    return {TO(pow, window_sums(n, w, powers, kernel, rounds_up), 1.0 / static_cast<double>(p))};
 });
 
-const parser convolution({"Conv"}, [](node_reader& n) -> terms {
-    const term& weights = n[1];
-    integers kernel;
-    for (const length& each : n.extents(weights, 2)) {
-        require(each.traced.is_static(), "the kernel's extents must be known at compile time");
-        kernel.push_back(each.traced.detail.symbol);
-    }
-    require(n.get("kernel_shape", kernel) == kernel, "kernel_shape differs from the shape of the weights");
-    const std::vector<sweep> sweeps = read_sweeps(n, kernel);
-    const length groups = fixed(n.integer("group", 1));
-    const term zero = number(type_of(n[0]), 0);
-    const term x = windows(n, n[0], sweeps, zero, zero);
+/// Checks the kernel's shape, and gives the group as a member of options.
+members group_of(node_reader& n, const term& weights) {
+    const integers kernel = n.get("kernel_shape", integers{});
+    bool agrees = kernel.empty() || std::ssize(kernel) == rank_of(weights) - 2;
+    for (int k = 0; agrees && k < std::ssize(kernel); ++k)
+        agrees = weights.traced.extent(k + 2).bounds().contains(kernel[k]);
+    require(agrees, "kernel_shape differs from the shape of the weights");
+    return n.integer("group", 1) == 1 ? members{} : members{{"group", spelled(n.integer("group", 1))}};
+}
 
-    integers order{0, 1};
-    lengths counts;
-    for (int k = 0; k < std::ssize(sweeps); ++k) order.push_back(3 + 2 * k);
-    for (int k = 0; k < std::ssize(sweeps); ++k) {
-        order.push_back(2 + 2 * k);
-        counts.push_back(n.extent(x, 2 + 2 * k));
+term convolved(node_reader& n, const term& x, const term& weights, int bias) {
+    const auto chosen =
+        window_attributes(n, x).as_options(to::conv_options{.group = n.integer("group", 1)}, group_of(n, weights));
+    return n.has_input(bias) ? TO(conv, x, weights, n[bias], chosen) : TO(conv, x, weights, chosen);
+}
+
+const parser convolution({"Conv"}, [](node_reader& n) -> terms { return {convolved(n, n[0], n[1], 2)}; });
+
+/// An input less its zero point, which is one number or one for each index of its first axis.
+term centred(node_reader& n, int i, int zero) {
+    if (!n.has_input(zero) || n.is_zero(zero)) return n[i];
+    const term point = rank_of(n[zero]) == 1 ? along(n, n[zero], 0, rank_of(n[i])) : n[zero];
+    return converted(n[i], to::dtype::i32) - converted(point, to::dtype::i32);
+}
+
+const parser quantized_convolution({"ConvInteger", "QLinearConv"}, [](node_reader& n) -> terms {
+    if (n.is("ConvInteger")) return {convolved(n, centred(n, 0, 2), centred(n, 1, 3), n.input_count())};
+    const term sums = convolved(n, centred(n, 0, 2), centred(n, 3, 5), 8);
+    const term by_feature = rank_of(n[4]) == 1 ? along(n, n[4], 1, rank_of(sums)) : n[4];
+    const term scale = n.let("scale", n.scalar(1) * by_feature / n.scalar(6));
+    return {TO(quantize_linear, converted(sums, to::dtype::f32) * scale, 1.0F, n.scalar(7))};
+});
+
+const parser transposed_convolution({"ConvTranspose"}, [](node_reader& n) -> terms {
+    window_attributes w(n, n[0]);
+    const integers further = per_axis(n, "output_padding", w.rank, 0);
+    integers wanted = n.get("output_shape", integers{});
+    if (wanted.size() == w.rank + 2) wanted.erase(wanted.begin(), wanted.begin() + 2);
+    require(wanted.empty() || wanted.size() == w.rank, "output_shape must have ", w.rank, " numbers");
+    // Where the result's extents are given, they decide the pads. One that is too long grows at its end.
+    lengths crops(2 * w.rank + 4, fixed(0));
+    for (std::size_t k = 0; k < w.rank && (w.is_same() || !wanted.empty()); ++k) {
+        const length in = n.extent(n[0], static_cast<int>(k) + 2);
+        const length span = (n.extent(n[1], static_cast<int>(k) + 2) - 1) * w.dilations[k] + 1;
+        const length total =
+            (in - 1) * w.strides[k] + further[k] + span - (wanted.empty() ? in * w.strides[k] : fixed(wanted[k]));
+        const length before = (total > 0) * ((total + (w.padding == "SAME_UPPER" ? 0 : 1)) / 2);
+        const bool is_plain = total.traced.is_static() && total.traced.detail.symbol >= 0;
+        w.pads[k] = is_plain ? before.traced.detail.symbol : 0;
+        w.pads[w.rank + k] = is_plain ? (total - before).traced.detail.symbol : 0;
+        if (is_plain) continue;
+        crops[k + 2] = 0 - before;
+        crops[w.rank + k + 4] = before - total;
     }
-    const length batch = n.extent(n[0], 0);
-    const length features = n.extent(weights, 0);
-    const length depth = product(n.extents(weights, 1));
-    const term columns = reshaped(TO(transpose, x, order), {batch, groups, depth, product(counts)});
-    const term y = reshaped(TO(matmul, reshaped(weights, {groups, features / groups, depth}), columns),
-                            chained({batch, features}, counts));
-    return {n.has_input(2) ? y + along(n, n[2], 1, rank_of(y)) : y};
+    members given = group_of(n, n[1]);
+    given.emplace_back("output_padding", as_code(further).text);
+    const auto chosen = w.as_options(
+        to::conv_transpose_options{.group = n.integer("group", 1), .output_padding = as_code(further).traced}, given);
+    term y = TO(conv_transpose, n[0], n[1], chosen);
+    if (!std::ranges::all_of(crops, [](const length& each) { return each.traced.is(0); }))
+        y = TO(pad, y, integer_list(crops));
+    if (!n.has_input(2)) return {y};
+    return {y + along(n, n.let("bias", TO(with_extents, n[2], lengths{n.extent(n[1], 1) * n.integer("group", 1)})), 1,
+                      rank_of(y))};
 });
 
 const parser local_response({"LRN"}, [](node_reader& n) -> terms {
