@@ -15,6 +15,7 @@ TENSOROPS_BEGIN_IEEE
 #include <tensorops/execute/prepare.hpp>
 #include <tensorops/execute/work.hpp>
 #include <tensorops/execute/workspace.hpp>
+#include <tensorops/gradient/transforms.hpp>
 #include <tensorops/host/executor.hpp>
 #include <tensorops/host/prepack.hpp>
 #include <tensorops/op/ops.hpp>

@@ -11,13 +11,14 @@ namespace property {
 
 /// How often each of the scheduler's mechanisms has run.
 struct mechanisms {
-    int groups = 0, hoists = 0, programs = 0, general_detours = 0;
+    int groups = 0, hoists = 0, programs = 0, general_detours = 0, summed_blocks = 0;
 
     void operator+=(const mechanisms& more) {
         groups += more.groups;
         hoists += more.hoists;
         programs += more.programs;
         general_detours += more.general_detours;
+        summed_blocks += more.summed_blocks;
     }
 };
 
@@ -144,6 +145,29 @@ private:
             }
         }
         block_ = {};
+        for (const auto& [place, sum] : std::exchange(block_sums_, {})) write_element(sum.first, place, sum.second);
+    }
+
+    /// Has a stage that sums a block's rows store elsewhere, and adds up what it stored.
+    void sum_block(stage_interpreter& stage) {
+        std::int64_t size = 1;
+        for (int k = 0; k < stage.lowered.loops.kept; ++k) size *= stage.values[k];
+        const std::vector<stage_interpreter::place> targets = stage.ports;
+        std::map<int, bytes> own;
+        for (const detail::operand_data& each : detail::list_view<detail::operand_data>(stage.lowered.operands)) {
+            if (each.is != detail::operand_data::tag::store) continue;
+            bytes& room = own[each.first_port] = memory(size * size_of(each.type));
+            stage.ports[each.first_port] = {room.data(), room.data() + room.size(), room.data()};
+        }
+        stage.run();
+        for (const auto& [port, room] : own) {
+            const dtype type = stage.lowered.ports.items[port].type;
+            for (std::int64_t at = 0; at < size * size_of(type); at += size_of(type)) {
+                auto& sum = block_sums_[targets[port].first + at];
+                sum = {type, sum.second + read_element(type, room.data() + at).value};
+            }
+        }
+        ++reached_.summed_blocks;
     }
 
     /// An input program is run first, on all its elements, into `made`.
@@ -176,7 +200,10 @@ private:
                 break;
             }
         }
-        stage->run();
+        if (s.stages[id].sums_rows && block_.entries[detail::row_block::room_entry] != 0)
+            sum_block(*stage);
+        else
+            stage->run();
     }
 
     static stage_interpreter::place place_of(const buffer& x) {
@@ -191,6 +218,7 @@ private:
     std::vector<buffer> inputs_, outputs_;
     bytes workspace_, of_block_;
     detail::row_block block_;
+    std::map<unsigned char*, std::pair<dtype, long double>> block_sums_;
 };
 
 } // namespace property

@@ -1,7 +1,7 @@
 // A generated program as a user would compile it.
 #pragma once
 
-#include <property/trial.hpp>
+#include <property/slopes.hpp>
 #include <support/executor.hpp>
 
 #ifdef _OPENMP
@@ -10,7 +10,8 @@
 
 namespace property {
 
-template <const request& Wanted>
+/// With `Gradients`, its results are those of `gradients_of`.
+template <const request& Wanted, bool Gradients = false>
 class compiled {
     static constexpr recipe made = make_recipe(Wanted);
 
@@ -21,9 +22,8 @@ class compiled {
     template <class Traced, int I>
     struct output_type {
         static constexpr dtype own = Traced::graph.nodes[Traced::graph.results[I]].type;
-        static constexpr tensor_type value{.type = made.results[I].stored_as.value_or(own),
-                                           .is_strided = made.results[I].is_strided,
-                                           .rank = made.results[I].rank};
+        static constexpr result wanted = Gradients ? result{.rank = result_rank(Traced::graph, I)} : made.results[I];
+        static constexpr tensor_type value{.type = wanted.stored_as.value_or(own), .is_strided = wanted.is_strided, .rank = wanted.rank};
     };
 
     template <class Type, std::size_t... Axis>
@@ -66,17 +66,21 @@ public:
 
     constexpr auto operator()(value a, value b, value c, value indices, value size, value number) const {
         value all[input_count + max_steps] = {a, b, c, indices, size, number};
-        follow(made, all);
-        std::array<value, made.result_count> results;
-        for (int i = 0; i < made.result_count; ++i) results[i] = all[made.results[i].value];
-        return results;
+        if constexpr (Gradients) {
+            return gradients_of(made, all);
+        } else {
+            follow(made, all);
+            std::array<value, made.result_count> results;
+            for (int i = 0; i < made.result_count; ++i) results[i] = all[made.results[i].value];
+            return results;
+        }
     }
 
     static void run(const trial& t) {
 #ifdef _OPENMP
         omp_set_num_threads(t.threads);
 #endif
-        call(t, std::make_integer_sequence<int, made.result_count>{}, input<0>(t), input<1>(t), input<2>(t),
+        call(t, std::make_integer_sequence<int, Gradients ? index_input : made.result_count>{}, input<0>(t), input<1>(t), input<2>(t),
              input<index_input>(t), input<size_input>(t), input<number_input>(t));
     }
 };

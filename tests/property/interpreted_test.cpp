@@ -1,5 +1,6 @@
 // Many generated programs, whose stages are interpreted instead of compiled.
 #include <property/interpreter.hpp>
+#include <property/slopes.hpp>
 
 #include <doctest/doctest.h>
 
@@ -8,6 +9,25 @@ namespace {
 property::mechanisms interpret(const property::request& wanted, int trials, double budget, property::tally& counts) {
     property::interpreter program(make_recipe(wanted), wanted.seed % 4 != 0);
     run_trials(wanted, trials, budget, std::ref(program), counts);
+    return program.reached;
+}
+
+/// The interpreter lacks the kernels in the gradients of the ops on images.
+bool can_differentiate(const property::recipe& r) {
+    for (int i = 0; i < r.step_count; ++i)
+        for (const property::verb& each : property::image_verbs)
+            if (r.steps[i].does == &each) return false;
+    return is_smooth(r);
+}
+
+property::mechanisms differentiate(const property::request& wanted, int trials, double budget, property::slope_tally& counts) {
+    const auto made = try_recipe(wanted);
+    if (!made || !can_differentiate(*made)) return {};
+    property::interpreter program(*made, wanted.seed % 4 != 0, [&](const tensorops::value* inputs) {
+        const auto all = gradients_of(*made, inputs);
+        return std::vector(all.begin(), all.end());
+    });
+    compare_slopes(wanted, trials, budget, std::ref(program), counts);
     return program.reached;
 }
 
@@ -82,4 +102,35 @@ TEST_CASE("the comparison tells neighbouring 64-bit integers apart") {
     const auto exact = reference::literal<std::uint64_t>({1}, {UINT64_MAX});
     CHECK(difference(reference::literal<std::uint64_t>({1}, {UINT64_MAX - 1}), exact) != "");
     CHECK(difference(reference::literal<std::uint64_t>({1}, {UINT64_MAX - 1}) + 1, exact) == "");
+}
+
+TEST_CASE("the gradients of 1,500 generated programs match finite differences") {
+    property::slope_tally counts;
+    property::mechanisms reached;
+    for (std::uint64_t seed = 0; seed < 1500 && counts.failure.empty(); ++seed) {
+        property::request wanted = seed % 3 == 0 ? property::fusing_request(seed) : property::request{.seed = seed};
+        wanted.type = tensorops::dtype::f64;
+        reached += differentiate(wanted, 3, 90, counts);
+    }
+    CHECK(counts.failure == "");
+    CHECK(counts.right > 1000);
+    CHECK(reached.general_detours > 15);
+    CHECK(reached.summed_blocks > 15);
+}
+
+TEST_CASE("every op's gradient matches finite differences") {
+    std::uint64_t seed = 0;
+    std::string flat;
+    for (const property::family& each : property::families) {
+        for (const property::verb& row : each.verbs) {
+            property::slope_tally counts;
+            for (int tries = 0; tries < 20 && counts.failure.empty(); ++tries)
+                differentiate({.seed = ++seed, .type = tensorops::dtype::f64, .verbs = {row.name}}, 2, 40, counts);
+            CHECK(counts.failure == "");
+            if (counts.right == 0 && each.verbs.data() != property::exact_verbs && each.verbs.data() != property::image_verbs)
+                flat.append(row.name).append("; ");
+        }
+    }
+    CHECK(flat == "convert; convert_like; reduce_any; reduce_all; argmax; argmin; one_hot; literal as the values of "
+                  "one_hot; unpack_4bit; quantize_linear; dequantize_linear; ");
 }

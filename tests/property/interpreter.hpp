@@ -10,8 +10,11 @@ namespace property {
 /// A recipe, traced and scheduled at run time.
 class interpreter {
 public:
-    /// `like_host` chooses groups, and the host's sweeps in place of a GPU's.
-    interpreter(const recipe& r, bool like_host) : like_host_(like_host) {
+    using body = std::function<std::vector<tensorops::value>(tensorops::value* inputs)>;
+
+    /// `like_host` chooses groups, and the host's sweeps in place of a GPU's. `instead` gives other results than the
+    /// recipe's, which are dense.
+    interpreter(const recipe& r, bool like_host, const body& instead = {}) : like_host_(like_host) {
         trace_.has_parameters = true;
         tensorops::value all[input_count + max_steps];
         for (int i = 0; i < input_count; ++i) {
@@ -24,18 +27,24 @@ public:
             std::copy_n(input.dims, input.rank, a.dims);
             all[i] = add_parameter(trace_, a);
         }
-        follow(r, all);
+        std::vector<tensorops::value> results;
+        if (instead) {
+            results = instead(all);
+        } else {
+            follow(r, all);
+            for (int i = 0; i < r.result_count; ++i) results.push_back(all[r.results[i].value]);
+        }
         if (trace_.failure.size != 0) return;
-        for (int i = 0; i < r.result_count; ++i) trace_.results.add(node_in(trace_, all[r.results[i].value]));
+        for (const tensorops::value& each : results) trace_.results.add(node_in(trace_, each));
         g = view_of(trace_, trace_.boxes.boxes, trace_.symbols.added, trace_.symbols.buckets);
-        for (int i = 0; i < r.result_count; ++i) {
-            const result& each = r.results[i];
-            outputs_.add({each.stored_as.value_or(all[each.value].dtype()), each.is_strided,
+        for (int i = 0; i < g.results.size; ++i) {
+            const result each = instead ? result{} : r.results[i];
+            outputs_.add({each.stored_as.value_or(results[i].dtype()), each.is_strided,
                           each.is_strided ? result_strides(g, i) : 0});
         }
         schedule_.emplace(g, outputs_, detail::schedule_options{.groups = like_host});
         const detail::scheduler general(g, outputs_, {.assumes = false, .groups = like_host});
-        if (schedule().assumption != 1 && !gains_by_assuming(schedule(), general.result().as<detail::viewed>()))
+        if (schedule().assumption != 1 && !has_stand_ins(g) && !gains_by_assuming(schedule(), general.result().as<detail::viewed>()))
             schedule_.emplace(g, outputs_, detail::schedule_options{.assumes = false, .groups = like_host});
         detours_.emplace(g, schedule());
     }

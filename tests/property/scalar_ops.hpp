@@ -2,7 +2,7 @@
 #pragma once
 
 #include <property/scalar.hpp>
-#include <tensorops/op/ops.hpp>
+#include <tensorops/gradient/rules.hpp>
 
 #include <map>
 #include <span>
@@ -91,6 +91,7 @@ private:
                   op::cos, op::tan, op::asin, op::acos, op::atan, op::sinh, op::cosh, op::tanh, op::asinh, op::acosh,
                   op::atanh, op::sigmoid, op::gelu, op::reduce_mean, op::reduce_l2>();
         on_floats<detail::rough_mean, detail::mean_square, detail::centred_square>();
+        on_floats<detail::stand_in<false>, detail::stand_in<true>, detail::kept_apart>();
         on_integers<op::bitwise_and, op::bitwise_or, op::bitwise_xor, op::bitwise_not, op::shift_left,
                     op::shift_right>();
         on_numbers<op::shift_left, op::shift_right>();

@@ -62,6 +62,34 @@ public:
         if (!wrong.empty() && counts.failure.empty()) counts.failure = describe().append(wrong);
     }
 
+    const recipe& program() const { return recipe_; }
+    /// There are none where the trial would be too much work.
+    const std::vector<buffer>& inputs() const { return trial_.inputs; }
+
+    std::string describe() const {
+        std::ostringstream text;
+        text.precision(20);
+        text << "seed " << seed_ << ", threads " << trial_.threads << "\n";
+        for (int i = 0; i < input_count + recipe_.step_count; ++i) {
+            text << "%" << i << " = ";
+            if (i >= input_count) describe_step(text, recipe_.steps[i - input_count]);
+            text << shape_text(exact_[i]);
+            for (std::size_t k = 0; k < std::min<std::size_t>(exact_[i].elements.size(), 6); ++k)
+                text << " " << precise(exact_[i].elements[k]) << (is_known(exact_[i].elements[k]) ? "" : "?");
+            text << "\n";
+        }
+        for (int i = 0; i < recipe_.result_count; ++i) text << "returns %" << recipe_.results[i].value << "\n";
+        for (const auto* list : {&trial_.inputs, &trial_.outputs}) {
+            for (const buffer& each : *list) {
+                text << (list == &trial_.inputs ? "input " : "output ") << name_of(each.type);
+                for (std::size_t k = 0; k < each.extents.size(); ++k)
+                    text << " " << each.extents[k] << ":" << each.strides[k];
+                text << " at " << static_cast<const void*>(each.data()) << "\n";
+            }
+        }
+        return text.str();
+    }
+
 private:
     /// Mostly short, and otherwise near a power of two, where tiles, pieces and shares end.
     std::int64_t choose_length(double budget) {
@@ -188,30 +216,6 @@ private:
         if (s.second != literal_operand) text << s.second;
         text << (s.is_swapped ? ", swapped" : "") << ", axis " << s.axis << ", literal " << name_of(literal.type) << " "
              << precise(literal.elements[0]) << ": ";
-    }
-
-    std::string describe() const {
-        std::ostringstream text;
-        text.precision(20);
-        text << "seed " << seed_ << ", threads " << trial_.threads << "\n";
-        for (int i = 0; i < input_count + recipe_.step_count; ++i) {
-            text << "%" << i << " = ";
-            if (i >= input_count) describe_step(text, recipe_.steps[i - input_count]);
-            text << shape_text(exact_[i]);
-            for (std::size_t k = 0; k < std::min<std::size_t>(exact_[i].elements.size(), 6); ++k)
-                text << " " << precise(exact_[i].elements[k]) << (is_known(exact_[i].elements[k]) ? "" : "?");
-            text << "\n";
-        }
-        for (int i = 0; i < recipe_.result_count; ++i) text << "returns %" << recipe_.results[i].value << "\n";
-        for (const auto* list : {&trial_.inputs, &trial_.outputs}) {
-            for (const buffer& each : *list) {
-                text << (list == &trial_.inputs ? "input " : "output ") << name_of(each.type);
-                for (std::size_t k = 0; k < each.extents.size(); ++k)
-                    text << " " << each.extents[k] << ":" << each.strides[k];
-                text << " at " << static_cast<const void*>(each.data()) << "\n";
-            }
-        }
-        return text.str();
     }
 
     dice roll_;

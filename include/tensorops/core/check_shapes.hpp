@@ -17,6 +17,7 @@ class check_shapes {
 public:
     template <class Op>
     constexpr check_shapes(shapes in, const Op& /*op*/) : in_(in), who_(Op::name()) {}
+    constexpr check_shapes(shapes in, std::string_view who) : in_(in), who_(who) {}
 
     /// The general check. Each "{}" in `format`, which must be a string literal, stands for one of `numbers`.
     template <class... Numbers>

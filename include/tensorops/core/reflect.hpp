@@ -105,6 +105,7 @@ struct flattener {
 /// The reverse of `flattener`, from the attributes' bits.
 struct restorer {
     const std::int64_t* next;
+    symbol_table* table = nullptr;
 
     template <class T>
     constexpr void operator()(field<T> each) {
@@ -113,7 +114,9 @@ struct restorer {
 
     template <class T>
     constexpr void read(T& x) {
-        if constexpr (std::is_enum_v<T> || std::is_integral_v<T> || std::is_same_v<T, extent>) {
+        if constexpr (std::is_same_v<T, extent>) {
+            x = {table, *next++};
+        } else if constexpr (std::is_enum_v<T> || std::is_integral_v<T>) {
             x = static_cast<T>(*next++);
         } else if constexpr (element<T>) {
             x = static_cast<T>(__builtin_bit_cast(double, *next++));

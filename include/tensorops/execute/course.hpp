@@ -33,6 +33,7 @@ struct single_stage {
     /// A short call gains from having its stages inlined. In any other, that would only cost compile time.
     static constexpr bool is_inlined =
         Scheduled::stage_count <= 3 && Scheduled::schedule.stage_at(Number).block_axes == 0;
+    static constexpr bool sums_rows = Scheduled::schedule.stage_at(Number).sums_rows;
     using code = std::conditional_t<is_inlined, base, shared_code<Executor>>;
 
     static TENSOROPS_INLINE typename stage::binding bind(const call_type& c, const frame& in) {

@@ -22,14 +22,21 @@ enum class mistake : std::uint8_t {
     not_constant
 };
 
-template <class Result, std::size_t... I>
-constexpr bool holds_values(std::index_sequence<I...> /*items*/) {
-    return (std::is_convertible_v<std::tuple_element_t<I, Result>, value> && ...);
+/// How many values there are in one, or in tuples and arrays of them. It is negative for anything else.
+template <class X>
+constexpr int count_values() {
+    if constexpr (std::is_convertible_v<X, value>)
+        return 1;
+    else if constexpr (requires { std::tuple_size<X>::value; })
+        return []<std::size_t... I>(std::index_sequence<I...>) {
+            int sum = 0;
+            for (const int each : {0, count_values<std::remove_cvref_t<std::tuple_element_t<I, X>>>()...})
+                sum = sum < 0 || each < 0 ? -1 : sum + each;
+            return sum;
+        }(std::make_index_sequence<std::tuple_size_v<X>>{});
+    else
+        return -1;
 }
-
-template <class Result>
-concept result_like = std::is_convertible_v<Result, value> ||
-                      holds_values<Result>(std::make_index_sequence<std::tuple_size<Result>::value>{});
 
 template <class F, class... Arguments>
 constexpr mistake find_mistake() {
@@ -41,7 +48,7 @@ constexpr mistake find_mistake() {
         return mistake::argument_type;
     else if constexpr (!std::is_invocable_v<F, typename parameter_of<Arguments>::traced&...>)
         return mistake::argument_count;
-    else if constexpr (!result_like<result_of<F, parameter_of<Arguments>...>>)
+    else if constexpr (count_values<result_of<F, parameter_of<Arguments>...>>() < 0)
         return mistake::result_type;
     else if constexpr (exceeds_budget<F, parameter_of<Arguments>...>())
         return mistake::too_long;

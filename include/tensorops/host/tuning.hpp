@@ -147,6 +147,8 @@ inline constexpr std::int64_t least_blocks = 4;
 /// A product reads all of `b` for each block, so a larger `b` takes more rows to pay for that. With the most, packing
 /// it for each block costs under 1%, and it is not kept.
 inline constexpr dim product_block_rows{72, 516};
+/// Where rows are summed, adding up a block's sums costs about a row, and each run of blocks holds sums of its own.
+inline constexpr std::int64_t least_summed_rows = 16, summed_runs = 64;
 /// Rows come in multiples that suit the tiles of a product and the folding of reductions.
 constexpr std::int64_t block_row_unit(std::int64_t rows) { return rows >= 48 ? 24 : rows >= 8 ? 8 : 1; }
 

@@ -57,6 +57,47 @@ struct prelu {
 
 } // namespace op::inline TENSOROPS_ABI
 
+namespace detail::inline TENSOROPS_ABI {
+
+// These are ops for the sake of their gradients, which their parts would get wrong at a kink or past an overflow.
+
+struct exponential_unit {
+    static constexpr auto kind = tensorops::kind::composite;
+    double alpha = 1;
+    bool is_smooth = false;
+
+    static constexpr std::string_view name() { return "elu"; }
+    template <class Self, class F>
+    static constexpr auto reflect(Self& self, F f) {
+        return pack(f(self.alpha, "alpha"), f(self.is_smooth, "is_smooth"));
+    }
+    template <class Values>
+    constexpr value compute(const Values& in) const {
+        if (is_smooth) return tensorops::where(in[0] < 0, tensorops::expm1(in[0] / alpha) * alpha, in[0]);
+        return tensorops::where(in[0] < 0, tensorops::expm1(in[0]) * alpha, in[0]);
+    }
+};
+
+struct smooth_relu {
+    static constexpr auto kind = tensorops::kind::composite;
+    static constexpr std::string_view name() { return "softplus"; }
+    template <class Values>
+    static constexpr value compute(const Values& in) {
+        return relu(in[0]) + tensorops::log1p(tensorops::exp(-tensorops::abs(in[0])));
+    }
+};
+
+struct clipped_line {
+    static constexpr auto kind = tensorops::kind::composite;
+    static constexpr std::string_view name() { return "hard_sigmoid"; }
+    template <class Values>
+    static constexpr value compute(const Values& in) {
+        return tensorops::clip(in[0], 0, 1);
+    }
+};
+
+} // namespace detail::inline TENSOROPS_ABI
+
 /// max(x, 0).
 template <detail::a_value V>
 constexpr value relu(const V& x) {
@@ -100,13 +141,13 @@ constexpr value leaky_relu(const V& x, double alpha = 0.01) {
 /// alpha * (exp(x) - 1) where x is negative, and x elsewhere.
 template <detail::a_value V>
 constexpr value elu(const V& x, double alpha = 1) {
-    return where(x < 0, expm1(x) * alpha, x);
+    return tensorops::apply(detail::exponential_unit{alpha}, x);
 }
 
 /// alpha * (exp(x / alpha) - 1) where x is negative, and x elsewhere.
 template <detail::a_value V>
 constexpr value celu(const V& x, double alpha = 1) {
-    return where(x < 0, expm1(x / alpha) * alpha, x);
+    return tensorops::apply(detail::exponential_unit{alpha, true}, x);
 }
 
 /// gamma * elu(x, alpha).
@@ -118,8 +159,7 @@ constexpr value selu(const V& x, double alpha = 1.6732632423543772, double gamma
 /// log(1 + exp(x)), without overflow.
 template <detail::a_value V>
 constexpr value softplus(const V& x) {
-    const V real = detail::as_real(x);
-    return relu(real) + log1p(exp(-abs(real)));
+    return tensorops::apply(detail::smooth_relu{}, detail::as_real(x));
 }
 
 /// x / (1 + |x|).
@@ -132,7 +172,7 @@ constexpr value softsign(const V& x) {
 /// alpha * x + beta, clipped to the range from 0 to 1.
 template <detail::a_value V>
 constexpr value hard_sigmoid(const V& x, double alpha = 0.2, double beta = 0.5) {
-    return clip(x * alpha + beta, 0, 1);
+    return tensorops::apply(detail::clipped_line{}, x * alpha + beta);
 }
 
 /// x * hard_sigmoid(x, 1 / 6, 1 / 2).
@@ -142,3 +182,23 @@ constexpr value hard_swish(const V& x) {
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::relu& /*op*/, const auto& b) { return where(b.input <= 0, 0, b.cotangent); }
+constexpr value gradient(const op::sigmoid& /*op*/, const auto& b) { return b.cotangent * (b.result * (1 - b.result)); }
+constexpr value gradient(const op::gelu& /*op*/, const auto& b) {
+    const auto x = b.input;
+    return b.cotangent * fma(x * 0.3989422804014327, exp(x * x * -0.5), fma(erf(x * 0.7071067811865476), 0.5, 0.5));
+}
+constexpr value gradient(const op::prelu& /*op*/, const auto& b) {
+    if (b.index == 1) return where(b.other() > 0, 0, b.cotangent * b.other());
+    return where(b.input > 0, b.cotangent, b.cotangent * broadcast_like(b.other(), b.input));
+}
+constexpr value gradient(const exponential_unit& op, const auto& b) {
+    return b.cotangent * where(b.input > 0, 1, op.is_smooth ? exp(b.input / op.alpha) : exp(b.input) * op.alpha);
+}
+constexpr value gradient(const smooth_relu& /*op*/, const auto& b) { return b.cotangent * sigmoid(b.input); }
+constexpr value gradient(const clipped_line& /*op*/, const auto& b) { return where(b.input > 0 && b.input < 1, b.cotangent, 0); }
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

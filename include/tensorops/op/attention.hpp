@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tensorops/execute/stage_access.hpp>
-#include <tensorops/op/pointwise.hpp>
+#include <tensorops/op/repeat.hpp>
 
 #include <optional>
 
@@ -174,3 +174,76 @@ constexpr value attention(const V& q, const value& k, const value& v, const Mask
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+/// The scores are made twice: by query for the queries' gradient, and by key for those of the keys and the values. So
+/// each half is work on rows alone, which the host runs a block at a time.
+constexpr value gradient(const op::attention& op, const auto& b) {
+    const auto out = b.result.shape();
+    const int rank = out.rank();
+    const auto keys = b.inputs[1].extent(-2);
+    const auto features = b.inputs[0].extent(-1);
+    const auto matrices = [&](const auto& rows, const auto& columns) {
+        return out.with_extent(rank - 2, rows).with_extent(rank - 1, columns);
+    };
+    const auto own = b.input.shape();
+    const auto is_grouped = [&](const auto& s) { return !s[-3].is(1) && !s[-3].is(out[-3]); };
+    const auto group = [&](const auto& s) { return out[-3] / max(s[-3], 1); };
+    // With a matrix for each of the result's.
+    const auto spread = [&](const auto& x, const auto& all) {
+        const auto s = x.shape();
+        const auto made = b.remap(x, all.extents(), [&](const auto& at, auto& from) {
+            from = broadcast_position(at, s, all);
+            for (int k = 1; k <= 2; ++k) from[s.rank() - k] = at[rank - k];
+            if (is_grouped(s)) from[s.rank() - 3] = at[rank - 3] / group(s);
+            return 1;
+        });
+        return is_grouped(s) ? b.apart(made) : made;
+    };
+
+    auto found = b.once([&] {
+        constexpr double infinity = lane_infinity<double>;
+        const auto q = spread(b.inputs[0], matrices(out[-2], features));
+        const auto k = spread(b.inputs[1], matrices(keys, features));
+        const auto v = spread(b.inputs[2], matrices(keys, out[-1]));
+        const auto finite_keys = where(abs(k) < infinity, k, 0);
+        const auto scaled = [&](const auto& x) {
+            if (op.scale) return x * *op.scale;
+            return x * rsqrt(b.filled(shape(computed_as(x.dtype())), 0) + max(features, 1));
+        };
+        const auto scores = [&](bool by_key) {
+            auto s = scaled(by_key ? matmul(k, b.turned(q)) : matmul(q, b.turned(k)));
+            if (b.inputs.size() == 4) {
+                auto mask = broadcast(b.inputs[3], matrices(out[-2], keys).extents());
+                if (by_key) mask = b.turned(mask);
+                s = mask.dtype() == dtype::boolean ? where(mask, s, -infinity) : where(mask == -infinity, -infinity, s + mask);
+            }
+            if (!op.causal) return s;
+            return where(iota(s, by_key ? -2 : -1) <= iota(s, by_key ? -1 : -2) + (keys - out[-2]), s, -infinity);
+        };
+
+        const auto s = scores(false);
+        const auto most = stop_gradient(reduce_max(s, {-1}));
+        const auto origin = where(most == -infinity, 0, most);
+        const auto exponentials = exp(s - origin);
+        const auto total = reduce_sum(exponentials, {-1});
+        const auto normaliser = reciprocal(where(total == 0, 1, total));
+        const auto weights = exponentials * normaliser;
+        const auto of_weights = where(weights == 0, 0, matmul(b.cotangent, b.turned(v)));
+        const auto mean = reduce_sum(weights * of_weights, {-1});
+        const auto of_scores = weights * (of_weights - mean);
+        const auto of_queries = b.apart(scaled(matmul(of_scores, finite_keys)));
+
+        const auto by_key = exp(scores(true) - b.turned(origin)) * b.turned(normaliser);
+        const auto of_values = b.apart(matmul(by_key, b.cotangent));
+        const auto turned = where(by_key == 0, 0, by_key * (matmul(v, b.turned(b.cotangent)) - b.turned(mean)));
+        return std::tuple{of_queries, b.apart(scaled(matmul(turned, q))), of_values, of_scores};
+    });
+    if (b.index == 3) return found;
+    if (is_grouped(own))
+        found = summed_slices(b, found, rank - 3, group(own), own[-3], [&](auto i, auto j) { return j * group(own) + i; });
+    return b.refit(found, found.shape().with_extent(rank - 2, own[-2]).with_extent(rank - 1, own[-1]));
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

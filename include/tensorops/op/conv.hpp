@@ -195,3 +195,105 @@ constexpr value conv_transpose(const value& x, const value& w, const V& bias,
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+/// The gradient of the weights `w` of a convolution of `image`, from that of its result.
+///
+/// The image is padded and sorted by stride, and the cotangent is padded to the same extents. With each channel of
+/// both as one row, a tap is then only an offset along the rows. So this is a batch of products of views.
+constexpr value weight_gradient(const conv_options& op, const auto& b, const auto& image, const auto& given, const shape& w) {
+    const int axes = w.rank() - 2;
+    // Along an axis, a tap lies `shift * unit` places into plane `phase` of the sorted image.
+    struct sorted_axis {
+        extent stride, dilation, unit, before, phases, shifts, length;
+    } along[spatial_axes]{};
+    position planes{w[1] * op.group};
+    position lengths{given.extent(0)};
+    position taps{op.group};
+    for (int k = 0; k < axes; ++k) {
+        sorted_axis& a = along[k];
+        a.stride = item_or(op.strides, k, 1);
+        a.dilation = item_or(op.dilations, k, 1);
+        a.unit = a.stride.is(1) ? a.dilation : extent(1);
+        const auto reach = max(b.input.extent(k + 2) - 1, 0) * a.dilation;
+        const auto pads = max((given.extent(k + 2) - 1) * a.stride + reach + 1 - image.extent(k + 2), 0);
+        a.before = op.auto_pad == auto_pad::none ? extent(item_or(op.pads, k, 0)) : (pads + (op.auto_pad == auto_pad::same_lower)) / 2;
+        a.phases = min(reach + 1, a.stride);
+        a.shifts = reach / (a.stride * a.unit) + 1;
+        a.length = given.extent(k + 2) + (a.shifts - 1) * a.unit;
+        planes.push_back(a.phases);
+        lengths.push_back(a.length);
+        taps.push_back(a.shifts);
+    }
+    const auto joined = [](position first, const position& rest) {
+        for (const extent& each : rest) first.push_back(each);
+        return first;
+    };
+    const auto sorted = b.apart(b.remap(image, joined(planes, lengths), [&](const auto& at, auto& from) {
+        from = {at[axes + 1], at[0]};
+        extent inside = 1;
+        for (int k = 0; k < axes; ++k) {
+            from.push_back(at[axes + 2 + k] * along[k].stride + at[1 + k] - along[k].before);
+            inside = inside && from[k + 2] >= 0 && from[k + 2] < image.extent(k + 2);
+        }
+        return inside;
+    }));
+    const auto padded = b.apart(b.remap(given, joined({w[0]}, lengths), [&](const auto& at, auto& from) {
+        from = at;
+        from[0] = at[1];
+        from[1] = at[0];
+        extent inside = 1;
+        for (int k = 2; k < at.size(); ++k) inside = inside && at[k] < given.extent(k);
+        return inside;
+    }));
+
+    const extent row = shape(dtype::f32, lengths).size();
+    const extent features = w[0] / op.group;
+    const extent channels = shape(dtype::f32, planes).with_extent(0, w[1]).size();
+    const auto offset = [&](auto shift) {
+        extent flat = 0;
+        for (int k = 0; k < axes; ++k) flat = flat * along[k].length + shift(k) * along[k].unit;
+        return flat;
+    };
+    const extent depth = max(row - offset([&](int k) { return along[k].shifts - 1; }), 0);
+    const auto left = b.remap(b.reshaped(padded, {padded.shape().size()}), joined(taps, {features, depth}), [&](const auto& at, auto& from) {
+        from = {(at[0] * features + at[axes + 1]) * row + at[axes + 2]};
+        return 1;
+    });
+    const auto right = b.remap(b.reshaped(sorted, {sorted.shape().size()}), joined(taps, {depth, channels}), [&](const auto& at, auto& from) {
+        from = {(at[0] * channels + at[axes + 2]) * row + at[axes + 1] + offset([&](int k) { return at[k + 1]; })};
+        return 1;
+    });
+    return b.remap(matmul(left, right), w.extents(), [&](const auto& at, auto& from) {
+        from = {at[0] / features};
+        extent plane = at[1];
+        for (int k = 0; k < axes; ++k) {
+            const extent place = at[k + 2] * along[k].dilation;
+            from.push_back(place / (along[k].stride * along[k].unit));
+            plane = plane * along[k].phases + place % along[k].stride;
+        }
+        from.push_back(at[0] % features);
+        from.push_back(plane);
+        return 1;
+    });
+}
+
+constexpr value gradient(const op::conv& op, const auto& b) {
+    if (b.index == 1) return weight_gradient(op, b, b.other(), b.cotangent, b.input.shape());
+    return tensorops::apply(op::conv_transpose{{op}}, b.cotangent, b.other(), b.zeros(b.input.shape().extents()));
+}
+constexpr value gradient(const op::conv_transpose& op, const auto& b) {
+    if (b.index == 2) return 0;
+    if (b.index == 1) return weight_gradient(op, b, b.cotangent, b.other(), b.input.shape());
+    const auto windows = conv(b.cotangent, b.other(), op);
+    if (b.inputs.size() == 2 && op.output_padding.empty()) return b.refit(windows, b.input.shape());
+    return b.remap(windows, b.input.shape().extents(), [&](const auto& at, auto& from) {
+        from = at;
+        extent inside = 1;
+        for (int k = 2; k < at.size(); ++k) inside = inside && at[k] < windows.extent(k);
+        return inside;
+    });
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

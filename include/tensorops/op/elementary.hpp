@@ -149,3 +149,23 @@ constexpr value pow(const A& a, const B& b) {
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::exp& /*op*/, const auto& b) { return b.cotangent * b.result; }
+constexpr value gradient(const op::log& /*op*/, const auto& b) { return b.cotangent / b.input; }
+constexpr value gradient(const op::sqrt& /*op*/, const auto& b) { return b.cotangent / (2 * b.result); }
+constexpr value gradient(const op::rsqrt& /*op*/, const auto& b) { return b.cotangent * b.result * -0.5 * (b.result * b.result); }
+constexpr value gradient(const op::tanh& /*op*/, const auto& b) { return b.cotangent * (1 - b.result * b.result); }
+constexpr value gradient(const op::erf& /*op*/, const auto& b) { return b.cotangent * 1.1283791670955126 * exp(-(b.input * b.input)); }
+constexpr value gradient(const op::expm1& /*op*/, const auto& b) { return b.cotangent * exp(b.input); }
+constexpr value gradient(const op::log1p& /*op*/, const auto& b) { return b.cotangent / (b.input + 1); }
+constexpr value gradient(const op::reciprocal& /*op*/, const auto& b) { return -b.cotangent * b.result * b.result; }
+constexpr value gradient(const op::pow& /*op*/, const auto& b) {
+    const auto base = b.inputs[0];
+    const auto power = b.inputs[1];
+    if (b.index == 0) return b.cotangent * power * pow(base, power - (power != 0));
+    return b.cotangent * where(base == 0 && power >= 0, 0, b.result * log(base));
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

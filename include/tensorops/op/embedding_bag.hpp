@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tensorops/core/view.hpp>
-#include <tensorops/op/pointwise.hpp>
+#include <tensorops/op/scatter.hpp>
 
 #include <optional>
 
@@ -195,3 +195,66 @@ constexpr value embedding_bag(const value& table, const value& indices, const va
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+/// A bag's indices or offsets, with the check that the op would make: its gradient runs without it.
+struct checked_for_bag {
+    static constexpr auto kind = tensorops::kind::movement;
+    bool are_offsets = false;
+    extent count;
+
+    static constexpr std::string_view name() { return "embedding_bag"; }
+    template <class Self, class F>
+    static constexpr auto reflect(Self& self, F f) {
+        return pack(f(self.are_offsets, "are_offsets"), f(self.count, "count"));
+    }
+    template <class Shapes = shapes>
+    constexpr shape compute_shape(Shapes in) const {
+        const check_shapes check{in, *this};
+        are_offsets ? check.offsets(0, count) : check.indices(0, 0, count - 1);
+        return in[0];
+    }
+    template <class Position>
+    static constexpr source compute(const Position& at, shapes /*in*/) {
+        return source{}.read(0, at);
+    }
+};
+
+/// Each index gets the number of its bag. One that takes no part is put in a further bag, whose cotangent is 0.
+constexpr value gradient(const op::embedding_bag& op, const auto& b) {
+    const auto table = b.inputs[0];
+    const auto count = b.inputs[1].shape().size();
+    const auto bags = b.result.extent(0);
+    const auto numbers = [&](const auto& dims, int number) { return b.filled(shape(dtype::i64, dims), number); };
+    const auto rows = b.reshaped(tensorops::apply(checked_for_bag{false, table.extent(0)}, b.inputs[1]), {count});
+    auto bag_of = b.reshaped(iota(b.inputs[1], 0), {count});
+    if (b.inputs[1].rank() == 1) {
+        const auto offsets = tensorops::apply(checked_for_bag{true, count}, b.inputs[2]);
+        const auto starts = b.scatter_slices(numbers(position{count + 1}, 0), offsets, numbers(offsets.shape().extents(), 1), 0);
+        bag_of = b.remap(cumsum(starts, 0), {count}, [](const auto& at, auto& from) { return from = at, 1; }) - 1;
+        bag_of = where(bag_of < 0, bags, bag_of);
+    }
+    if (op.padding_index)
+        bag_of = where(rows == *op.padding_index + (*op.padding_index < 0) * table.extent(0), bags, bag_of);
+    const auto of_own_bag = [&](const auto& x) { return gather(pad(x, {0, 0, 1, 0}), bag_of); };
+
+    auto shares = of_own_bag(b.cotangent);
+    const auto last = b.inputs[b.inputs.size() - 1];
+    if (b.index != 0) return b.reshaped(where(unsqueeze(bag_of, 1) < bags, reduce_sum(shares * gather(table, rows), {1}), 0), last.shape().extents());
+    if (is_floating(last.dtype())) shares = shares * b.reshaped(last, {count, 1});
+    if (op.mode == bag::mean) {
+        const auto sizes = b.scatter_slices(numbers(position{bags + 1}, 0), bag_of, numbers(position{count}, 1), 0);
+        shares = shares / unsqueeze(gather(sizes, bag_of), 1);
+    }
+    if (op.mode == bag::max) {
+        const auto own = gather(table, rows);
+        const auto early = count - iota(own, 0);
+        const auto first = b.scatter_slices(numbers(position{bags + 1, table.extent(1)}, 0), bag_of,
+                                            where(own == of_own_bag(b.result), early, 0), 0, scatter::max);
+        shares = where(gather(first, bag_of) == early, shares, 0);
+    }
+    return b.scatter_slices(b.zeros(table.shape().extents()), rows, shares, 0);
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -142,3 +142,21 @@ constexpr value gather_nd(const V& x, const value& indices, int batch_dims = 0) 
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::gather& op, const auto& b) {
+    const auto x = b.input.shape();
+    const auto count = b.other().shape().size();
+    const auto updates = b.reshaped(b.cotangent, x.with_extent(op.axis_in(x), count).extents());
+    return b.scatter_slices(b.zeros(x.extents()), b.reshaped(b.other(), {count}), updates, op.axis_in(x));
+}
+constexpr value gradient(const op::gather_elements& op, const auto& b) {
+    return scatter_elements(b.zeros(b.input.shape().extents()), b.other(), b.cotangent, op.axis, b.adding);
+}
+constexpr value gradient(const op::gather_nd& op, const auto& b) {
+    if (op.batch_dims != 0) return b.by_routes();
+    return scatter_nd(b.zeros(b.input.shape().extents()), b.other(), b.cotangent, b.adding);
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -45,6 +45,40 @@ private:
     static constexpr int classes_axis(shapes in) { return in[0].rank() == 1 ? 0 : 1; }
 };
 
+/// What the loss and its gradient share. All but the first two have an element for each label.
+template <a_value V>
+struct loss_terms {
+    V most, exponentials, total, labels, counts, weights;
+    bool ignores;
+
+    template <class Values>
+    constexpr loss_terms(const loss_options& options, const Values& in)
+        : most(tensorops::reduce_max(in[0], {1})), exponentials(tensorops::exp(in[0] - most)),
+          total(tensorops::squeeze(tensorops::reduce_sum(exponentials, {1}), 1)), labels(in[1]),
+          ignores(options.ignore_index.has_value()) {
+        if (options.ignore_index) {
+            counts = tensorops::convert(labels, dtype::i64) != *options.ignore_index;
+            labels = tensorops::where(counts, labels, 0);
+        }
+        if (in.size() == 3)
+            weights = promoted_to(picked(in[2]), in[0].dtype());
+        else
+            weights = broadcast_like(promoted_to(V(1), in[0].dtype()), total);
+    }
+
+    constexpr V picked(const V& x) const { return tensorops::apply(at_label{}, x, with_extents_of(labels, total.shape())); }
+    constexpr V counted(const V& x) const {
+        if (!ignores) return x;
+        return tensorops::where(with_extents_of(counts, total.shape()), x, 0);
+    }
+    constexpr axis_list axes() const {
+        axis_list all;
+        for (int k = 0; k < total.rank(); ++k) all.push_back(k);
+        return all;
+    }
+    constexpr V sum(const V& x) const { return tensorops::reduce_sum(counted(x), axes()); }
+};
+
 } // namespace detail::inline TENSOROPS_ABI
 
 namespace op::inline TENSOROPS_ABI {
@@ -73,32 +107,13 @@ struct cross_entropy : loss_options {
     }
     template <class Values>
     constexpr value compute(const Values& in) const {
-        const auto& scores = in[0];
-        const auto most = tensorops::reduce_max(scores, {1});
-        const auto total = tensorops::squeeze(tensorops::reduce_sum(tensorops::exp(scores - most), {1}), 1);
-        auto labels = in[1];
-        auto counts = in[1];
-        if (ignore_index) {
-            counts = tensorops::convert(labels, dtype::i64) != *ignore_index;
-            labels = tensorops::where(counts, labels, 0);
-        }
-        auto fitted = [&](const auto& x) { return detail::with_extents_of(x, total.shape()); };
-        auto picked = [&](const auto& x) { return tensorops::apply(detail::at_label{}, x, fitted(labels)); };
-        auto counted = [&](const auto& x) -> value {
-            if (!ignore_index) return x;
-            return tensorops::where(fitted(counts), x, 0);
-        };
-
-        auto losses = tensorops::squeeze(most, 1) - picked(scores) + tensorops::log(total);
-        auto weights = broadcast_like(detail::promoted_to(value(1), scores.dtype()), total);
-        if (in.size() == 3) losses = losses * (weights = detail::promoted_to(picked(in[2]), scores.dtype()));
-        if (reduction == loss::none) return counted(losses);
-
-        axis_list all;
-        for (int k = 0; k < total.rank(); ++k) all.push_back(k);
-        auto sum = tensorops::reduce_sum(counted(losses), all);
-        if (reduction == loss::mean) sum = sum / tensorops::reduce_sum(counted(weights), all);
-        return tensorops::squeeze(sum, all);
+        const detail::loss_terms<std::remove_cvref_t<decltype(in[0])>> t(*this, in);
+        auto losses = tensorops::squeeze(t.most, 1) - t.picked(in[0]) + tensorops::log(t.total);
+        if (in.size() == 3) losses = losses * t.weights;
+        if (reduction == loss::none) return t.counted(losses);
+        auto sum = t.sum(losses);
+        if (reduction == loss::mean) sum = sum / t.sum(t.weights);
+        return tensorops::squeeze(sum, t.axes());
     }
 };
 
@@ -117,3 +132,21 @@ constexpr value cross_entropy(const value& scores, const value& labels, const V&
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::cross_entropy& op, const auto& b) {
+    if (b.index == 2) return b.through([&](const decltype(b.inputs)& in) { return op.compute(in); }, b.cotangent);
+    const loss_terms<decltype(b.input)> t(op, b.inputs);
+    auto share = b.cotangent;
+    if (op.reduction == loss::mean) share = share / t.sum(t.weights);
+    share = unsqueeze(share * t.weights, 1);
+    const auto classes = iota(b.input, 1);
+    const auto spread = t.exponentials * (share / unsqueeze(t.total, 1));
+    // Picking the label's own number checks it.
+    const auto all = where(classes == unsqueeze(t.picked(classes), 1), spread - share, spread);
+    if (!t.ignores) return all;
+    return where(unsqueeze(with_extents_of(t.counts, t.total.shape()), 1), all, 0);
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

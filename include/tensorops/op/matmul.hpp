@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tensorops/execute/input_program.hpp>
-#include <tensorops/op/pointwise.hpp>
+#include <tensorops/op/reshape.hpp>
 
 namespace tensorops {
 
@@ -125,3 +125,30 @@ constexpr value matmul(const V& a, const value& b) {
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::matmul& /*op*/, const auto& b) {
+    auto left = b.inputs[0];
+    auto right = b.inputs[1];
+    auto given = b.cotangent;
+    if (right.rank() == 1) {
+        right = unsqueeze(right, 1);
+        given = unsqueeze(given, -1);
+    }
+    if (left.rank() == 1) {
+        left = unsqueeze(left, 0);
+        given = unsqueeze(given, -2);
+    }
+    if (b.index == 0) return matmul(given, b.turned(with_extents_of(right, right.shape().with_extent(right.rank() - 2, left.extent(-1)))));
+    left = with_extents_of(left, left.shape().with_extent(left.rank() - 1, right.extent(-2)));
+    // Against one matrix, a batch is only more rows.
+    if (right.rank() == 2 && left.rank() > 2) {
+        left = flatten(left, -1);
+        given = flatten(given, -1);
+    }
+    const auto product = matmul(b.turned(left), given);
+    return b.input.rank() == 1 ? squeeze(product, -1) : product;
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -134,3 +134,34 @@ constexpr value rms_norm(const V& x, const value& scale, norm_options options = 
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::softmax& op, const auto& b) {
+    return b.result * (b.cotangent - reduce_sum(b.cotangent * b.result, {op.axis}));
+}
+constexpr value gradient(const op::log_softmax& op, const auto& b) { return b.cotangent - softmax(b.input, op.axis) * reduce_sum(b.cotangent, {op.axis}); }
+
+// The terms of a scale's gradient share only the rows' statistics with the rest, so nothing else is stored for them.
+
+constexpr value gradient(const op::layer_norm& op, const auto& b) {
+    if (b.index == 2) return b.cotangent;
+    const auto x = as_real(b.inputs[0]);
+    const axis_list axes = op.axes(x.rank());
+    const moments row(x, axes);
+    const auto factor = rsqrt(row.variance + op.epsilon);
+    if (b.index == 1) return b.cotangent * row.scaled_distance(b.distinct(x), factor);
+    const auto standard = row.scaled_distance(x, factor);
+    const auto scaled = b.cotangent * broadcast_like(b.inputs[1], x);
+    return (scaled - fma(standard, reduce_mean(scaled * standard, axes), reduce_mean(scaled, axes))) * factor;
+}
+constexpr value gradient(const op::rms_norm& op, const auto& b) {
+    const auto x = as_real(b.inputs[0]);
+    const axis_list axes = op.axes(x.rank());
+    const auto factor = rsqrt(reduce_mean(x * x, axes) + op.epsilon);
+    if (b.index == 1) return b.cotangent * x * factor;
+    const auto scaled = b.cotangent * broadcast_like(b.inputs[1], x);
+    return fma(x, -(reduce_mean(scaled * x, axes) * factor * factor), scaled) * factor;
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

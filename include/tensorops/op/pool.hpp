@@ -1,8 +1,8 @@
 // The maximum or the mean of each window of each channel.
 #pragma once
 
+#include <tensorops/op/conv.hpp>
 #include <tensorops/op/reduce.hpp>
-#include <tensorops/op/window.hpp>
 
 namespace tensorops {
 
@@ -127,3 +127,27 @@ constexpr value average_pool(const V& x, const axis_list& kernel_shape, const po
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+/// The first maximum of a window takes it.
+constexpr value gradient(const op::max_pool& op, const auto& b) {
+    const auto by_channel = [&](const auto& x) { return flatten(x, 2); };
+    const auto places = tensorops::apply(pooling<pooled::place>{{op}, op.kernel_shape}, b.input);
+    const auto dims = b.input.shape().extents();
+    const auto updates = by_channel(where(places < 0, 0, b.cotangent));
+    return b.reshaped(scatter_elements(by_channel(b.zeros(dims)), by_channel(places), updates, 1, b.adding), dims);
+}
+/// Each channel is an image of its own, for a transposed convolution with ones.
+constexpr value gradient(const op::average_pool& op, const auto& b) {
+    const auto in = b.input.shape();
+    const auto as_images = [](const auto& s) { return s.with_extent(0, s[0] * s[1]).with_extent(1, 1).extents(); };
+    const auto counts = tensorops::apply(pooling<pooled::count>{{op}, op.kernel_shape}, b.zeros(in.with_extent(0, 1).with_extent(1, 1).extents()));
+    shape window(in.dtype(), {1, 1});
+    for (const std::int64_t each : op.kernel_shape) window.push_back(each);
+    const op::conv_transpose spread{{{op.strides, op.pads, op.dilations, 1, op.auto_pad}}};
+    const auto shares = b.reshaped(b.cotangent / max(counts, 1), as_images(b.result.shape()));
+    return b.reshaped(tensorops::apply(spread, shares, b.filled(window, 1), b.zeros(as_images(in))), in.extents());
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -23,6 +23,14 @@ struct reduction_op {
     static constexpr dtype result_type(dtype input) { return input; }
 };
 
+/// How many elements a reduction combines for each result.
+template <a_value V>
+constexpr extent count_along(const V& x, const axis_list& axes) {
+    extent count = 1;
+    for (const std::int64_t axis : axes) count = count * x.extent(axis);
+    return count;
+}
+
 /// The value that every other is at least: -inf for floats.
 template <class V>
 constexpr V lowest_lanes() {
@@ -57,6 +65,7 @@ struct summation_op : reduction_op<Self> {
 namespace op::inline TENSOROPS_ABI {
 
 struct reduce_sum : detail::summation_op<reduce_sum> {
+    static constexpr bool is_plain_sum = true;
     static constexpr std::string_view name() { return "reduce_sum"; }
     static constexpr dtype result_type(dtype input) { return detail::counted(input); }
 };
@@ -224,3 +233,28 @@ constexpr value reduce_l2(const V& x, const axis_or_list& axes) {
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::reduce_sum& /*op*/, const auto& b) { return broadcast_like(b.cotangent, b.input); }
+constexpr value gradient(const op::reduce_mean& op, const auto& b) { return broadcast_like(b.cotangent / count_along(b.input, op.axes), b.input); }
+constexpr value gradient(const op::reduce_l1& /*op*/, const auto& b) { return b.cotangent * sign(b.input); }
+constexpr value gradient(const op::reduce_sum_square& /*op*/, const auto& b) { return b.cotangent * 2 * b.input; }
+constexpr value gradient(const op::reduce_l2& /*op*/, const auto& b) { return where(b.result == 0, 0, b.cotangent / b.result) * b.input; }
+/// Equal extremes share it.
+constexpr value gradient(const op::reduce_max& op, const auto& b) {
+    const auto hits = convert_like(b.input == b.result, b.cotangent);
+    return hits * (b.cotangent / reduce_sum(hits, op.axes));
+}
+constexpr value gradient(const op::reduce_min& op, const auto& b) { return gradient(op::reduce_max{{op.axes}}, b); }
+/// The product of the others, with no division by 0. A lone zero among them stays a factor, for the second derivative.
+constexpr value gradient(const op::reduce_prod& op, const auto& b) {
+    const auto is_zero = b.input == 0;
+    const auto rest = where(is_zero, 1, b.input);
+    const auto among_others = [&](const auto& x) { return reduce_sum(x, op.axes) - x; };
+    const auto zeros = among_others(convert_like(is_zero, b.input));
+    const auto factor = where(zeros == 0, 1, where(zeros == 1, among_others(where(is_zero, b.input, 0)), 0));
+    return b.cotangent * reduce_prod(rest, op.axes) / rest * factor;
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

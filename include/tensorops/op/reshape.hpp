@@ -182,3 +182,9 @@ constexpr value contiguous(const V& x) {
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const same_extents& /*op*/, const auto& b) { return b.refit(b.cotangent, b.input.shape()); }
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

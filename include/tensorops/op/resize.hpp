@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tensorops/op/integer_list.hpp>
+#include <tensorops/op/squeeze.hpp>
 
 namespace tensorops {
 
@@ -222,3 +223,45 @@ constexpr value resize(const V& x, const integer_list& sizes, const resize_optio
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+/// The weight and the index of each tap of each result along an axis. The inputs have the extents of that axis.
+struct resize_table : resize_rule<resize_options> {
+    static constexpr auto kind = tensorops::kind::kernel;
+    static constexpr std::string_view name() { return "resize_taps"; }
+
+    template <class Shapes = shapes>
+    constexpr std::array<shape, 2> compute_shape(Shapes in) const {
+        const shape all(in[0].dtype(), {in[1][0], mode == resize_mode::nearest ? 1 : mode == resize_mode::linear ? 2 : 4});
+        return {all, all.with_dtype(dtype::i64)};
+    }
+    template <class From, class Onto>
+    constexpr auto compute(const axis_list& at, const From& from, const Onto& onto) const {
+        const auto found = taps<typename From::value_type>(0, at[0], from.extent(0), onto.extent(0));
+        const auto tap = static_cast<int>(at[1]);
+        return std::make_pair(found.weights[tap], found.index(tap, from.extent(0)));
+    }
+};
+
+/// One axis after another.
+constexpr value gradient(const op::resize& op, const auto& b) {
+    if (b.index != 0) return 0;
+    auto sums = b.cotangent;
+    for (int k = 0; k < sums.rank(); ++k) {
+        const auto from = b.input.extent(k);
+        const auto all = sums.shape();
+        if (from.is(all[k]) && op.keeps(k, 1, 1)) continue;
+        resize_table table{{op}};
+        table.scales = {op.scale_of(k)};
+        const auto line = [&](const auto& n) { return b.filled(shape(computed_as(all.dtype()), {n}), 0); };
+        const auto [weights, indices] = tensorops::apply(table, line(from), line(all[k]));
+        const auto terms = unsqueeze(sums, k + 1) * lined_up(weights, all.rank() + 1 - k);
+        const auto count = indices.shape().size();
+        sums = b.scatter_slices(b.zeros(all.with_extent(k, from).extents()), b.reshaped(indices, {count}),
+                                b.reshaped(terms, all.with_extent(k, count).extents()), k);
+    }
+    return sums;
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -195,3 +195,30 @@ constexpr value rotary_embedding(const value& x, const value& cos, const value& 
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+/// For a table, neighbours are first sorted into halves, whose index maps give the gradient.
+constexpr value gradient(const op::rotary_embedding& op, const auto& b) {
+    if (b.index == 0) {
+        if (b.inputs.size() == 3) return rotary_embedding(b.cotangent, b.inputs[1], -b.inputs[2], op);
+        return rotary_embedding(b.cotangent, b.inputs[1], -b.inputs[2], b.inputs[3], op);
+    }
+    const auto in_halves = [&](const auto& x) {
+        return b.remap(x, x.shape().extents(), [&](const auto& at, auto& from) {
+            const auto half = op.pairs(x.shape());
+            const auto feature = at[x.rank() - 1] % (x.extent(-1) / op.heads(x.rank()));
+            from = at;
+            if (op.interleaved) from[x.rank() - 1] = at[x.rank() - 1] + (feature < 2 * half) * (feature - (feature >= half) * (2 * half - 1));
+            return 1;
+        });
+    };
+    auto halves = op;
+    halves.interleaved = false;
+    return b.through([&](const decltype(b.inputs)& in) {
+        const decltype(b.input) all[] = {in_halves(in[0]), in[1], in[2], in[in.size() - 1]};
+        return halves.compute(decltype(b.inputs)(all, in.size()));
+    }, in_halves(b.cotangent));
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -132,3 +132,20 @@ constexpr value clip(const V& x, const value& low, const value& high) {
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::round& /*op*/, const auto& /*b*/) { return 0; }
+constexpr value gradient(const op::floor& /*op*/, const auto& /*b*/) { return 0; }
+constexpr value gradient(const op::ceil& /*op*/, const auto& /*b*/) { return 0; }
+constexpr value gradient(const op::trunc& /*op*/, const auto& /*b*/) { return 0; }
+/// An element that is on a bound counts as inside.
+constexpr value gradient(const op::clip& /*op*/, const auto& b) {
+    const auto x = b.inputs[0];
+    const auto low = b.inputs[1];
+    const auto high = b.inputs[2];
+    if (b.index == 0) return where(x >= low && x <= high, b.cotangent, 0);
+    return where(b.index == 1 ? x < low && low <= high : x > high || high < low, b.cotangent, 0);
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -70,3 +70,9 @@ constexpr value cumsum(const V& x, std::int64_t axis, cumsum_options options = {
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::cumsum& op, const auto& b) { return cumsum(b.cotangent, op.axis, {op.exclusive, !op.reverse}); }
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -7,6 +7,7 @@
 #include <tensorops/core/view.hpp>
 #include <tensorops/op/convert.hpp>
 #include <tensorops/op/gather.hpp>
+#include <tensorops/op/reshape.hpp>
 
 namespace tensorops {
 
@@ -222,3 +223,49 @@ constexpr value scatter_nd(const V& x, const value& indices, const value& update
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+/// `read(x)` gathers what the updates meet. Equal extremes share, and an update that is overwritten gets nothing.
+constexpr value scatter_gradient(auto op, const auto& b, auto read) {
+    const auto x = b.inputs[0];
+    const auto updates = b.inputs[2];
+    const scatter reduction = op.reduction;
+    const auto picked = [&](const auto& from) { return with_extents_of(read(from), updates.shape()); };
+    const auto placed = [&](const auto& into, const auto& given, scatter how) {
+        op.reduction = how;
+        return apply_scatter(op, into, b.inputs[1], given);
+    };
+    const auto marks = [&](const auto& condition) { return convert_like(condition, b.cotangent); };
+    if (reduction == scatter::max || reduction == scatter::min) {
+        const auto own = marks(x == b.result);
+        const auto hits = marks(updates == picked(b.result));
+        const auto share = b.cotangent / placed(own, hits, scatter::add);
+        return b.index == 0 ? own * share : hits * picked(share);
+    }
+    if (b.index == 0) {
+        if (reduction == scatter::add) return b.cotangent;
+        return placed(b.cotangent, reduction == scatter::mul ? updates : b.filled(updates.shape(), 0), reduction);
+    }
+    if (reduction == scatter::mul) {
+        const auto rest = where(updates == 0, 1, updates);
+        const auto zeros = picked(placed(b.filled(x.shape(), 0), marks(updates == 0), scatter::add));
+        return where(zeros == marks(updates == 0), picked(b.cotangent * placed(x, rest, scatter::mul)) / rest, 0);
+    }
+    if (reduction == scatter::add || op.unique) return picked(b.cotangent);
+    const auto order = b.reshaped(iota(b.reshaped(updates, {updates.shape().size()}), 0), updates.shape().extents());
+    const auto last = placed(b.filled(x.shape().with_dtype(dtype::i64), 0), order, scatter::none);
+    return where(picked(last) == order, picked(b.cotangent), 0);
+}
+
+constexpr value gradient(const op::scatter_elements& op, const auto& b) {
+    return scatter_gradient(op, b, [&](const auto& x) { return gather_elements(x, b.inputs[1], op.axis); });
+}
+constexpr value gradient(const op::scatter_nd& op, const auto& b) {
+    const auto given = b.inputs[1].shape();
+    const int depth = b.inputs[0].rank() + given.rank() - 1 - b.inputs[2].rank();
+    const auto indices = with_extents_of(b.inputs[1], given.with_extent(given.rank() - 1, depth));
+    return scatter_gradient(op, b, [&](const auto& x) { return gather_nd(x, indices); });
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -144,3 +144,13 @@ constexpr std::tuple<V, value> top_k(const V& x, const value& k, std::int64_t ax
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+template <class Self>
+constexpr value gradient(const ordering_op<Self>& op, const auto& b) {
+    if (b.index != 0) return 0;
+    return scatter_elements(b.zeros(b.input.shape().extents()), b.results[1], b.cotangent, op.axis, {.unique = true});
+}
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -48,8 +48,7 @@ struct reduce_variance : detail::two_pass_op<reduce_variance> {
     template <class Values>
     constexpr value compute(const Values& in) const {
         const auto x = detail::as_real(in[0]);
-        extent count = 1;
-        for (const std::int64_t axis : axes) count = count * x.extent(axis);
+        const extent count = detail::count_along(x, axes);
         const auto variance = detail::moments(x, axes).variance;
         if (correction == 0) return variance;
         return variance * count / tensorops::max(count - correction, 0);
@@ -71,3 +70,9 @@ constexpr value reduce_variance(const V& x, const axis_or_list& axes, variance_o
 }
 
 } // namespace tensorops
+
+namespace tensorops::detail::inline TENSOROPS_ABI::rules {
+
+constexpr value gradient(const op::reduce_log_sum_exp& /*op*/, const auto& b) { return where(b.input == -lane_infinity<double>, 0, b.cotangent * exp(b.input - b.result)); }
+
+} // namespace tensorops::detail::inline TENSOROPS_ABI::rules

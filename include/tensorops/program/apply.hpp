@@ -1,7 +1,7 @@
 // Adds an op to the trace: runs its shape rule, and records what its kind defines.
 #pragma once
 
-#include <tensorops/program/value.hpp>
+#include <tensorops/program/backward.hpp>
 
 #include <tuple>
 
@@ -150,6 +150,15 @@ public:
         return {&g, n.type >= dtype::f16 ? id : fold(g, id)};
     }
 
+    /// What a composite gives. A user's rule for it need not agree with its parts', so it gets a node of its own.
+    constexpr value composed(const value& made) {
+        if (g.differentiating == 0 || failed()) return made;
+        node_id id = node_in(g, made);
+        if (n.op->has_gradient) id = add_distinct(g, id);
+        g.compositions.add({n, {id, 1}});
+        return {&g, id};
+    }
+
 private:
     static constexpr bool read_input(rule_log& log, int input, contents& all) {
         auto& owner = static_cast<graph&>(log);
@@ -199,9 +208,9 @@ constexpr value apply(const Op& op, values inputs) {
 
     if constexpr (Op::kind == kind::composite) {
         if constexpr (requires { op.compute(inputs, out); })
-            return op.compute(inputs, out);
+            return call.composed(op.compute(inputs, out));
         else
-            return op.compute(inputs);
+            return call.composed(op.compute(inputs));
     } else {
         constexpr role is = Op::kind == kind::pointwise   ? role::pointwise
                             : Op::kind == kind::reduction ? role::reduction

@@ -98,6 +98,12 @@ struct box_table {
     constexpr box operator[](int i) const { return boxes.items[i]; }
 };
 
+/// A composite op that was traced, whose gradient rule may take the place of those of its parts.
+struct composition {
+    node applied;
+    range results; // nodes
+};
+
 /// A trace in progress. One without parameters holds constants that have not met a parameter yet.
 struct graph : rule_log {
     list<node> nodes;
@@ -113,6 +119,8 @@ struct graph : rule_log {
     bool saw_elements = false;     // the op being applied has looked at more than shapes
     bool has_parameters = false;
     int most_nodes = INT32_MAX; // past this, ops are skipped: see `exceeds_budget`
+    int differentiating = 0;    // the functions being traced for their gradients
+    list<composition> compositions; // made meanwhile
     int references = 0;         // values that keep a graph of constants alive
 
     constexpr shape shape_of(node_id id) {

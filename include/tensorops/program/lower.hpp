@@ -41,7 +41,7 @@ public:
         out_.loops.updates = g.nodes[stage_.root].op->updates && draft_.kernel_op != no_op;
         out_.loops.is_program = stage_.owner != no_stage;
         for (int n = 0; n < stage_.block_axes; ++n) {
-            const int axis = nth_loop(stage_.nest.loops, n);
+            const int axis = nth_loop(stage_.row_loops(), n);
             parts_[axis] = part_in_block(symbols_, n, stage_.nest.extents[axis]);
             cut_loops_ |= 1U << axis;
         }
@@ -235,7 +235,7 @@ private:
         for (int n = 0; n < stage_.block_axes; ++n) {
             const matching_axis own = match_loop(g_, input, n);
             if (own.axis == matching_axis::none) continue;
-            const block_part part = parts_[nth_loop(stage_.nest.loops, n)];
+            const block_part part = parts_[nth_loop(stage_.row_loops(), n)];
             symbol& extent = extents.at[own.axis];
             const symbol first = symbols_.select(symbols_.unequal(extent, 1), part.first, 0);
             offset = symbols_.add(offset, symbols_.multiply(first, s_.boxes[input.strides].at[own.axis]));
@@ -356,7 +356,7 @@ private:
     loop loops_[max_loops]{};
     int rank_ = 0;
     unsigned cut_loops_ = 0; // of the schedule's: those that its group cuts into blocks
-    block_part parts_[max_rank]{};
+    block_part parts_[max_loops]{};
     list<symbol> values_;
     list<whole_id> whole_inputs_; // by view
     lowered_lists<growing> out_;

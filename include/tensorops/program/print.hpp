@@ -31,6 +31,7 @@ constexpr const char* reason_for(cut why) {
     case cut::shared: return "it is used in several places";
     case cut::many_routes: return "it is one of many parts that are joined";
     case cut::hoisted: return "it is hoisted";
+    case cut::apart: return "it ends what can run block by block";
     case cut::unfused: return "the function is unfused";
     }
     return "";
@@ -58,6 +59,11 @@ public:
     list<line> lines;
 
 private:
+    /// What only a detour computes is left out.
+    list_view<edge> shown_inputs(const node& n) const {
+        return g_.edges[n.op->stands_in ? range{n.inputs.first, 1} : n.inputs];
+    }
+
     /// Arguments and literals, and the nodes that only decide shapes, which no stage computes.
     void write_leaves() {
         list<bool> live(g_.nodes.size, false);
@@ -65,7 +71,7 @@ private:
         for (const node_id id : g_.results) live[id] = true;
         for (const instance& i : s_.instances) staged[i.node] = true;
         for (int id = g_.nodes.size - 1; id >= 0; --id)
-            for (const edge& e : g_.edges[g_.nodes[id].inputs]) live[e.node] = live[e.node] || live[id];
+            for (const edge& e : shown_inputs(g_.nodes[id])) live[e.node] = live[e.node] || live[id];
         int count = 0;
         for (int id = 0; id < g_.nodes.size; ++id)
             if (live[id] || g_.nodes[id].is == role::param) names_[id] = count++;
@@ -145,7 +151,7 @@ private:
             write_elements(n);
         } else {
             text += "(";
-            for (int i = 0; i < n.inputs.count; ++i) write_name(g_.edges[n.inputs.first + i].node, i == 0 ? "" : ", ");
+            for (int i = 0; i < shown_inputs(n).size; ++i) write_name(shown_inputs(n)[i].node, i == 0 ? "" : ", ");
             text += ")";
         }
         write_shape(n.type, id, " -> ");

@@ -17,7 +17,7 @@ public:
         if (options.groups && options.fuses && all.count > 1) group_finder{d_};
         for (const stage_id id : d_.order) {
             const stage_plan& stage = d_.stages[id];
-            if (options.fuses && stage.instances <= cost::max_hoisting_instances) hoist_finder(d_, id);
+            if (options.fuses && stage.instances <= cost::max_hoisting_instances && !(stage.sums_rows && stage.group != no_group)) hoist_finder(d_, id);
             d_.assumption = d_.symbols.minimum(d_.assumption, stage.nest.assumption);
             d_.keeps_order = d_.symbols.minimum(d_.keeps_order, stage.nest.unstretched);
         }
@@ -139,6 +139,12 @@ constexpr bool gains_by_assuming(const schedule_view& assuming, const schedule_v
     return assuming.order.size < general.order.size || (general.uses_workspace() && !assuming.uses_workspace());
 }
 
+constexpr bool has_stand_ins(const graph_view& g) {
+    bool any = false;
+    for (int id = 0; id < g.nodes.size; ++id) any = any || g.nodes.items[id].op->may_differ;
+    return any;
+}
+
 template <class Traced, class Outputs, bool Groups>
 constexpr auto find_schedule() {
     using assuming =
@@ -146,6 +152,8 @@ constexpr auto find_schedule() {
     using general =
         frozen_schedule<Traced, schedule_pass<Traced, Outputs, schedule_options{false, Traced::fuses, Groups}>>;
     if constexpr (assuming::schedule.assumption == 1)
+        return assuming{};
+    else if constexpr (has_stand_ins(Traced::graph)) // NOLINT(bugprone-branch-clone): only asked where needed
         return assuming{};
     else
         return std::conditional_t<gains_by_assuming(assuming::schedule, general::schedule), assuming, general>{};

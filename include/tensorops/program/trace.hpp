@@ -8,6 +8,15 @@ namespace tensorops::detail::inline TENSOROPS_ABI {
 template <class F, class... Parameters>
 using result_of = std::remove_cvref_t<std::invoke_result_t<F, typename Parameters::traced&...>>;
 
+/// Calls `f` on a value, or on each in tuples and arrays of them.
+template <class X, class F>
+constexpr void for_each_value(const X& x, const F& f) {
+    if constexpr (std::is_convertible_v<X, value>)
+        f(x);
+    else
+        std::apply([&](const auto&... each) { (detail::for_each_value(each, f), ...); }, x);
+}
+
 /// Calls `f` from a constructor, because only a braced list evaluates its arguments in order.
 struct traced_call {
     template <class F, class... Values>
@@ -17,7 +26,7 @@ struct traced_call {
         if constexpr (std::is_convertible_v<decltype(result), value>)
             g.results.add(node_in(g, result));
         else
-            std::apply([&](const auto&... each) { (g.results.add(node_in(g, each)), ...); }, result);
+            detail::for_each_value(result, [&](const value& each) { g.results.add(node_in(g, each)); });
     }
 };
 

@@ -13,6 +13,11 @@ enum class input_program : std::uint8_t {
     any,
 };
 
+class value;
+inline namespace TENSOROPS_ABI {
+struct backward;
+}
+
 } // namespace tensorops
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
@@ -69,6 +74,13 @@ struct op_info {
     /// For a division that may be done by parts: the ops for the reciprocal's high and low parts, and the quotient.
     bool has_parts = false;
     const op_info* parts[3]{};
+    bool sums = false; // a reduction that is the sum of its results on parts of its input
+    /// It is its first input, under the extents of its second. If those `may_differ`, then where they do it is the second.
+    bool stands_in = false, may_differ = false;
+    bool stays_apart = false; // its input, which ends a stage wherever stages run in groups
+    /// A user's rule. Those of the built-in ops are not here, so that only a file that differentiates compiles them.
+    bool has_gradient = false;
+    value (*gradient)(const backward&) = nullptr;
 };
 
 #ifdef __NVCC__
@@ -93,6 +105,9 @@ struct key_holder {
 /// Whether an op's shape rule gives an array of shapes.
 template <class Op>
 concept has_results = requires(const Op& op, shapes in) { op.compute_shape(in).front(); };
+
+template <class Op>
+constexpr value call_gradient(const backward& b);
 
 template <class Op>
 inline constexpr op_info info_of = [] {
@@ -120,6 +135,16 @@ inline constexpr op_info info_of = [] {
     if constexpr (requires { Op::division_parts; }) {
         info.has_parts = true;
         for (int i = 0; i < 3; ++i) info.parts[i] = Op::division_parts[i];
+    }
+    if constexpr (requires { Op::is_plain_sum; }) info.sums = true;
+    if constexpr (requires { Op::stands_in; }) {
+        info.stands_in = true;
+        info.may_differ = Op::may_differ;
+    }
+    if constexpr (requires { Op::stays_apart; }) info.stays_apart = true;
+    if constexpr (requires(const Op& op, const backward& b) { gradient(op, b); }) {
+        info.has_gradient = true;
+        info.gradient = &call_gradient<Op>;
     }
     return info;
 }();

@@ -62,10 +62,12 @@ constexpr V coordinates(const operands<V>& o, typename operands<V>::extent_list 
     return concat({o.positions(dims, o.x.extent(first)), o.positions(dims, o.x.extent(first + 1))}, -1);
 }
 
+constexpr bool converts_updates(const step& s) { return s.choice(11, 4) == 0; }
+
 /// Updates that differ from what they meet and from each other, sometimes in another type.
 template <class V>
 constexpr V updates_from(const operands<V>& o, const V& old, int axis) {
-    return convert(old - iota(old, axis) + 1, o.choice(11, 4) == 0 ? o.some_type() : type_of(o.x));
+    return convert(old - iota(old, axis) + 1, converts_updates(o) ? o.some_type() : type_of(o.x));
 }
 
 constexpr std::optional<std::int64_t> padding_of(const step& s) {

@@ -16,6 +16,9 @@ struct block_grid {
     std::int64_t along = 1;  // the blocks along it
     std::int64_t rows = 0;   // in a block
     std::int64_t blocks = 1;
+    std::int64_t run = 1; // the blocks that one thread takes in turn
+
+    std::int64_t runs() const { return divide_up(blocks, run); }
 
     void cut(std::int64_t wanted_rows) {
         std::int64_t inner = 1;
@@ -53,6 +56,7 @@ struct group_member {
     repeated_input repeated{};
     bool may_run_once = false;
     std::int64_t kept_bytes = 0;
+    std::int64_t sums = 0; // the elements of its results, if it sums the rows
 
     template <class Stage>
     __attribute__((noinline)) void measure_op(const typename Stage::binding& b) {
@@ -80,6 +84,7 @@ __attribute__((noinline)) inline void plan_blocks(block_grid& grid, std::int64_t
     std::int64_t wanted = larger<std::int64_t>(tuning::group_block_bytes / row_bytes, 1);
     for (const group_member& m : list_view<group_member>{members, count}) {
         if (!m.suits(rows)) return;
+        if (m.sums != 0) wanted = larger(wanted, tuning::least_summed_rows);
         if (m.repeated.bytes == 0 || m.rows != rows || m.result_rows < rows) continue;
         const std::int64_t each = m.result_rows / rows;
         const std::int64_t least = saturating_multiply(m.repeated.bytes / row_bytes, each);
@@ -89,6 +94,11 @@ __attribute__((noinline)) inline void plan_blocks(block_grid& grid, std::int64_t
     }
     grid.cut(wanted);
     if (grid.blocks < tuning::least_blocks) grid.blocks = 1;
+    for (int i = 0; i < count && grid.blocks != 1; ++i) {
+        if (members[i].sums == 0) continue;
+        members[i].kept_bytes = divide_up<std::int64_t>(members[i].sums, 8) * 64;
+        grid.run = divide_up(grid.blocks, tuning::summed_runs);
+    }
     for (int i = 0; i < count && grid.blocks != 1 && grid.along > 1; ++i) {
         group_member& m = members[i];
         if (m.repeated.is_prepared && m.rows == rows && m.result_rows >= rows &&

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <tensorops/host/group/plan.hpp>
+#include <tensorops/host/group/sums.hpp>
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-/// Group `Group` of a schedule. By blocks, its scratch holds the members' hoisted values, and then for each thread the
+/// Group `Group` of a schedule. By blocks, its scratch holds the members' hoisted values, the sums of each run of blocks, and then for each thread the
 /// block's buffers, what the members keep, and their own scratch.
 template <class Host, class Scheduled, group_id Group>
 class stage_group {
@@ -24,7 +25,7 @@ class stage_group {
     struct sharing {
         Host each;
         int threads = 1;
-        std::int64_t hoisted = 0, kept = 0, scratch = 0, scratch_ahead = 0;
+        std::int64_t hoisted = 0, sums = 0, kept = 0, scratch = 0, scratch_ahead = 0;
     };
 
 public:
@@ -33,7 +34,7 @@ public:
     static __attribute__((noinline)) std::int64_t scratch_bytes(const Host& executor, const call_type& c, bool hoists) {
         const blocking cuts = cut(c, hoists);
         const sharing shares = share(executor, c, cuts);
-        return saturating_add(shares.hoisted, larger(shares.scratch_ahead,
+        return saturating_add(shared_bytes(cuts, shares), larger(shares.scratch_ahead,
                                                      saturating_multiply(shares.threads, thread_bytes(cuts, shares))));
     }
 
@@ -41,18 +42,28 @@ public:
                                               void* scratch, bool hoists) {
         const blocking cuts = cut(c, hoists);
         const sharing shares = share(executor, c, cuts);
-        void* after_hoisted = past(scratch, shares.hoisted);
+        void* after_hoisted = past(scratch, shared_bytes(cuts, shares));
+        auto* sums = static_cast<double*>(past(scratch, shares.hoisted));
         frame in = outer;
         in.of_detour = scratch;
         if (cuts.grid.blocks != 1)
             for_each_part(cuts, in, [&]<class Stage, bool IsLast>(const group_member&, const frame& own) {
                 if constexpr (!IsLast) Stage::run(executor, c, own, after_hoisted);
             });
-        share_out(shares.threads, cuts.grid.blocks, [&](int thread, std::int64_t first, std::int64_t last) {
+        share_out(shares.threads, cuts.grid.runs(), [&](int thread, std::int64_t first, std::int64_t last) {
             frame own = in;
             own.of_block = past(after_hoisted, thread * thread_bytes(cuts, shares));
-            for (std::int64_t i = first; i < last; ++i) run_block(c, cuts, shares, own, i, i == first);
+            for (std::int64_t i = first * cuts.grid.run; i < smaller(last * cuts.grid.run, cuts.grid.blocks); ++i)
+                run_block(c, cuts, shares, own, sums, i, i == first * cuts.grid.run);
         });
+        if constexpr (plan.summed_bytes != 0)
+            for_each_part(cuts, in, [&]<class Stage, bool>(const group_member& m, const frame& own) {
+                if constexpr (Stage::sums_rows)
+                    if (m.kept_bytes != 0) {
+                        block_sums<typename Stage::stage>::finish(Stage::bind(c, own), sums, cuts.grid.runs(), shares.sums);
+                        sums += m.kept_bytes / 8;
+                    }
+            });
     }
 
     static void describe(const Host& executor, const call_type& c, const frame& /*outer*/, bool hoists,
@@ -72,6 +83,9 @@ public:
 private:
     static row_block block_of(const blocking& cuts, std::int64_t number) {
         return cuts.grid.blocks == 1 ? row_block{} : cuts.grid[number];
+    }
+    static std::int64_t shared_bytes(const blocking& cuts, const sharing& shares) {
+        return saturating_add(shares.hoisted, saturating_multiply(cuts.grid.runs(), shares.sums * 8));
     }
     static std::int64_t thread_bytes(const blocking& cuts, const sharing& shares) {
         return saturating_add(saturating_add(cuts.bytes, shares.kept), shares.scratch);
@@ -105,28 +119,33 @@ private:
             m.may_run_once = may_run_once;
             if constexpr (planned::stage::loops.has_kernel_op())
                 m.measure_op<typename planned::stage>(planned::bind(c, {}));
+            if constexpr (planned::sums_rows) m.sums = block_sums<typename planned::stage>::elements(planned::bind(c, {}));
         });
-        plan_blocks(cuts.grid, c.template evaluate<Scheduled, plan.bytes>()[0], cuts.members, count);
+        const auto [own_bytes, summed_bytes] = c.template evaluate<Scheduled, plan.bytes, plan.summed_bytes>();
+        plan_blocks(cuts.grid, larger(own_bytes, summed_bytes), cuts.members, count);
         cuts.bytes = c.template evaluate<Scheduled, plan.bytes>(block_of(cuts, 0).entries)[0];
         return cuts;
     }
 
     template <class Stage>
     static Host executor_for(const blocking& cuts, const Host& each, const group_member& m) {
-        if constexpr (Stage::stage::loops.has_kernel_op())
+        bool is_last = true;
+        for (const group_member* later = &m + 1; later != cuts.members + count; ++later) is_last = is_last && later->sums != 0;
+        if constexpr (Stage::stage::loops.has_kernel_op() || Stage::sums_rows)
             return each;
         else
-            return with_share_of_caches(each, cuts.grid.blocks, &m == cuts.members + count - 1);
+            return with_share_of_caches(each, cuts.grid.blocks, is_last);
     }
 
     static __attribute__((noinline)) sharing share(const Host& executor, const call_type& c, const blocking& cuts) {
         const bool is_whole = cuts.grid.blocks == 1;
         sharing shares{.each = executor,
-                       .threads = is_whole ? 1 : threads_for_blocks(executor.threads, cuts.grid.blocks, cuts.bytes)};
+                       .threads = is_whole ? 1 : threads_for_blocks(executor.threads, cuts.grid.runs(), cuts.bytes)};
         if (shares.threads != 1) shares.each.threads = 1;
         for (const group_member& m : cuts.members) {
             shares.hoisted = saturating_add(shares.hoisted, m.taken.bytes);
             shares.kept = saturating_add(shares.kept, m.kept_bytes);
+            if (m.sums != 0) shares.sums += m.kept_bytes / 8;
         }
         // A shorter last block may be run by another method, which needs more.
         for (int end = 0; end < (is_whole ? 1 : 2); ++end) {
@@ -144,13 +163,26 @@ private:
     }
 
     static __attribute__((noinline)) void run_block(const call_type& c, const blocking& cuts, const sharing& shares,
-                                                    frame in, std::int64_t number, bool is_first) {
+                                                    frame in, double* sums, std::int64_t number, bool is_first) {
         const row_block block = block_of(cuts, number);
         in.block = block.entries;
         void* kept = past(in.of_block, cuts.bytes);
         void* scratch = past(kept, shares.kept);
+        sums += number / cuts.grid.run * shares.sums;
         for_each_part(cuts, in, [&]<class Stage, bool IsLast>(const group_member& m, const frame& own) {
             if (cuts.grid.blocks != 1 && (!IsLast || (m.rows == 1 && !is_first))) return;
+            if constexpr (Stage::sums_rows) {
+                if (m.kept_bytes != 0) {
+                    using summed = block_sums<typename Stage::stage>;
+                    auto b = Stage::bind(c, own);
+                    summed::redirect(b, kept);
+                    Stage::code::template run<typename Stage::stage>(shares.each, b, scratch, static_cast<void*>(nullptr));
+                    summed::add(b, sums, number % cuts.grid.run == 0);
+                    sums += m.kept_bytes / 8;
+                    kept = past(kept, m.kept_bytes);
+                    return;
+                }
+            }
             if (is_first && m.kept_bytes != 0) __builtin_memset(kept, 0, tuning::cache_line);
             Stage::run(executor_for<Stage>(cuts, shares.each, m), c, own, scratch, m.kept_bytes != 0 ? kept : nullptr);
             kept = past(kept, m.kept_bytes);

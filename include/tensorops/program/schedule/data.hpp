@@ -107,6 +107,7 @@ enum class cut : std::uint8_t {
     shared,
     many_routes,
     hoisted,
+    apart,
     unfused,
 };
 
@@ -144,10 +145,14 @@ struct stage_plan {
     range hoisted{};
     symbol hoisting_pays = 0;
     group_id group = no_group;
-    int block_axes = 0; // of its group: its first loops
+    int block_axes = 0; // of its group: the first of `row_loops()`
+    /// All that it stores are sums over its rows. So in a group it sums each block's, and those sums are added up.
+    bool sums_rows = false;
     symbol rows = 1; // the positions of those loops; 0 where there are several, but the group's blocks do not suit them
     /// If it has one row where its group has many, it may run in the first block only.
     bool may_run_once = false;
+
+    constexpr unsigned row_loops() const { return sums_rows ? nest.reduced : nest.loops; }
 };
 
 /// Consecutive stages that can run block by block.
@@ -155,6 +160,7 @@ struct group_plan {
     range stages{};          // by number
     box_id extents = no_box; // of the axes that are cut into blocks
     symbol bytes = 0;        // that a block's own buffers take
+    symbol summed_bytes = 0; // of the buffers whose rows a member sums
 };
 
 /// A block of a group: a run of its rows, as a first index and a count along each axis, then the rows that its buffers

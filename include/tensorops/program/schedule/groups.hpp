@@ -38,7 +38,7 @@ constexpr symbol follows_rows(draft& d, node_id id, context_id where, int axes) 
     for (int n = 0; n < axes; ++n) {
         const int k = nth_axis(extents, n);
         if (k == extents.rank) return 0;
-        const int loop = nth_loop(nest.loops, n);
+        const int loop = nth_loop(d.stages[c.stage].row_loops(), n);
         if (is_constant(nest.extents[loop]) && is_constant(extents.at[k]) && nest.extents[loop] != extents.at[k])
             return 0;
         const symbol coordinate = coordinates.at[k + coordinates.rank - extents.rank];
@@ -73,17 +73,81 @@ constexpr symbol reads_own_rows(draft& d, const planned_read& read, int axes) {
     return 1;
 }
 
-/// Goes back from the last stage. Each group takes the stages that feed it row by row, and the stages between those
-/// move ahead of it.
+/// Whether all that a stage stores are plain sums along loops that those do not have, with nothing computed from them.
+constexpr bool stores_only_sums(const draft& d, const stage_plan& stage) {
+    const loop_nest& nest = stage.nest;
+    if (nest.reduced == 0 || nest.reduced == nest.loops || nest.last_axis_reduced || nest.reduced % (1U << max_rank) != 0)
+        return false;
+    list<bool> is_sum(stage.instances, false);
+    for (instance_id i = stage.first_instance; i != no_instance; i = d.instances[i].next_in_stage) {
+        const instance& each = d.instances[i];
+        const node& n = d.g.nodes[each.node];
+        bool follows_sum = false;
+        for (const link& l : list_view<link>(d.links)[each.links])
+            follows_sum = follows_sum || (l.instance != no_instance && is_sum[d.instances[l.instance].number_in_stage]);
+        const bool reduces = each.loaded == no_buffer && n.is == role::reduction;
+        const bool copies = n.op->stands_in || n.op->stays_apart || d.traits[each.node].keeps_order;
+        if ((reduces && !n.op->sums) || (follows_sum && !copies)) return false;
+        is_sum[each.number_in_stage] = reduces || follows_sum;
+    }
+    for (store_id s = stage.first_store; s != no_store; s = d.stores[s].next) {
+        const buffer& b = d.buffers[d.stores[s].buffer];
+        if (!is_sum[d.instances[d.stores[s].instance].number_in_stage] || b.strides != no_box ||
+            (b.type != dtype::f32 && b.type != dtype::f64))
+            return false;
+    }
+    return true;
+}
+
+/// Goes back from the last stage. Each group takes the stages that feed it row by row or read the same rows, and the
+/// stages between those move ahead of it.
 class group_finder {
 public:
     constexpr explicit group_finder(draft& d) : d_(d) {
+        for (const stage_id id : d.order) find_sums(d.stages[id]);
         for (int last = d.order.size - 1; last > 0; last -= members_.size) gather(last);
         for (int number = 0; number < d.order.size; ++number) d.stages[d.order[number]].number = number;
         if (d.groups.size != 0) find_block_buffers();
     }
 
 private:
+    constexpr bool is_large(const buffer& b) const {
+        return d_.symbols.bounds(d_.symbols.size(d_.extents_of(b.node))).max > cost::cached_elements;
+    }
+
+    /// The sums of the blocks need memory, so a stage that could do without a workspace is left alone.
+    constexpr void find_sums(stage_plan& stage) {
+        if (stage.nest.reduced == 0 || !stores_only_sums(d_, stage)) return;
+        stage.sums_rows = true;
+        bool has_workspace = d_.g.nodes[stage.root].op->stays_apart;
+        bool reads_rows = false;
+        for (read_id r = stage.first_read; r != no_read; r = d_.buffer_reads[r].next) {
+            const buffer& b = d_.buffers[d_.buffer_reads[r].buffer];
+            has_workspace = has_workspace || b.is == place::workspace;
+            reads_rows = reads_rows || (is_large(b) && reads_own_rows(d_, d_.buffer_reads[r], 1) != 0);
+        }
+        stage.sums_rows = has_workspace && reads_rows;
+    }
+
+    /// Whether a stage reads large rows that a member reads too, and would find them in cache or keep them out of
+    /// memory. A kernel op has other inputs that want the cache.
+    constexpr bool shares_rows(const stage_plan& stage, int axes) const {
+        const bool is_light = !stage.nest.has_kernel_op || d_.g.nodes[stage.root].op->stays_apart;
+        for (const stage_id id : members_) {
+            const stage_plan& member = d_.stages[id];
+            const bool sums = stage.sums_rows || member.sums_rows;
+            for (read_id r = stage.first_read; r != no_read && (sums || is_light); r = d_.buffer_reads[r].next) {
+                const planned_read& own = d_.buffer_reads[r];
+                if (!sums && d_.buffers[own.buffer].is != place::workspace) continue;
+                for (read_id m = member.first_read; m != no_read; m = d_.buffer_reads[m].next)
+                    if (d_.buffer_reads[m].buffer == own.buffer && is_large(d_.buffers[own.buffer]) &&
+                        reads_own_rows(d_, own, axes) != 0 && reads_own_rows(d_, d_.buffer_reads[m], axes) != 0)
+                        return true;
+            }
+        }
+        return false;
+    }
+
     /// How many of a stage's first loops can be cut into blocks.
     constexpr int outer_loops(const stage_plan& stage) const {
         const loop_nest& nest = stage.nest;
@@ -93,10 +157,11 @@ private:
             for (const index_rule& rule : d_.g.index_rules[d_.g.nodes[d_.whole_inputs[w].user].rules])
                 if (rule.input == d_.whole_inputs[w].input && d_.buffers[d_.whole_inputs[w].buffer].is > place::literal)
                     return 0;
-        const int all = std::popcount(nest.loops);
-        int count = nest.reduced != 0 ? std::popcount(nest.loops & ((nest.reduced & -nest.reduced) - 1))
-                                      : smaller(all, larger(all - 1, 1));
-        while (count > 0 && d_.symbols.bounds(nest.extents[nth_loop(nest.loops, count - 1)]).max <= cost::short_axis)
+        const int all = std::popcount(stage.row_loops());
+        int count = stage.sums_rows     ? all
+                    : nest.reduced != 0 ? std::popcount(nest.loops & ((nest.reduced & -nest.reduced) - 1))
+                                        : smaller(all, larger(all - 1, 1));
+        while (count > 0 && d_.symbols.bounds(nest.extents[nth_loop(stage.row_loops(), count - 1)]).max <= cost::short_axis)
             --count;
         return count;
     }
@@ -111,16 +176,17 @@ private:
 
     /// The condition on which a stage can run block by block with the members, or 0 if it cannot or should not.
     constexpr symbol can_join(stage_id writer, int axes) const {
+        const stage_plan& stage = d_.stages[writer];
         symbol legal = axes > 0 ? 1 : 0;
         bool gains = false;
         for_each_read(overtaking_, writer, [&](const planned_read& /*read*/) { legal = 0; });
         for_each_read(members_, writer, [&](const planned_read& read) {
             const buffer& b = d_.buffers[read.buffer];
-            legal = legal == 0 || b.strides != no_box ? 0 : d_.symbols.minimum(legal, reads_own_rows(d_, read, axes));
-            gains = gains || (legal != 0 && b.is == place::workspace &&
-                              d_.symbols.bounds(d_.symbols.size(d_.extents_of(b.node))).max > cost::cached_elements);
+            legal = legal == 0 || b.strides != no_box || stage.sums_rows ? 0 : d_.symbols.minimum(legal, reads_own_rows(d_, read, axes));
+            gains = gains || (legal != 0 && b.is == place::workspace && is_large(b));
         });
-        for (store_id s = d_.stages[writer].first_store; s != no_store && gains; s = d_.stores[s].next) {
+        gains = gains || (legal != 0 && shares_rows(stage, axes));
+        for (store_id s = stage.first_store; s != no_store && gains && !stage.sums_rows; s = d_.stores[s].next) {
             const instance& stored = d_.instances[d_.stores[s].instance];
             if (follows_rows(d_, stored.node, stored.context, axes) != 1) return 0;
         }
@@ -167,6 +233,7 @@ private:
             const box own = block_extents(stage, axes);
             stage.group = group;
             stage.block_axes = axes;
+            if (stage.sums_rows) add_summed_bytes(d_.groups[group], stage);
             const symbol rows = d_.symbols.size(own);
             symbol is_same = is_legal;
             for (int n = 0; n < axes; ++n)
@@ -176,9 +243,19 @@ private:
         }
     }
 
+    /// Members mostly sum the same buffers, so the largest need stands for all.
+    constexpr void add_summed_bytes(group_plan& group, const stage_plan& stage) {
+        symbol bytes = 0;
+        for (read_id r = stage.first_read; r != no_read; r = d_.buffer_reads[r].next) {
+            const buffer& b = d_.buffers[d_.buffer_reads[r].buffer];
+            bytes = d_.symbols.add(bytes, d_.symbols.multiply(d_.symbols.size(d_.extents_of(b.node)), size_of(b.type)));
+        }
+        group.summed_bytes = d_.symbols.maximum(group.summed_bytes, bytes);
+    }
+
     static constexpr box block_extents(const stage_plan& stage, int axes) {
         box extents{axes};
-        for (int n = 0; n < axes; ++n) extents.at[n] = stage.nest.extents[nth_loop(stage.nest.loops, n)];
+        for (int n = 0; n < axes; ++n) extents.at[n] = stage.nest.extents[nth_loop(stage.row_loops(), n)];
         return extents;
     }
 
@@ -196,7 +273,7 @@ private:
         for (int i = 0; i < d_.buffers.size; ++i) {
             buffer& b = d_.buffers[i];
             if (b.writer == no_stage || d_.stages[b.writer].group == no_group) continue;
-            if (b.is == place::workspace && !leaves[i]) {
+            if (b.is == place::workspace && !leaves[i] && !d_.stages[b.writer].sums_rows) {
                 b.is = place::block;
                 b.block_axes = d_.stages[b.writer].block_axes;
             } else {

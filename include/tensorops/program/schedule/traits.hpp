@@ -51,6 +51,16 @@ constexpr list<node_traits> find_traits(const graph_view& g) {
     for (int id = 0; id < g.nodes.size; ++id) {
         const node& n = g.nodes.items[id];
         node_traits& t = all.items[id];
+        if (n.op->stands_in || n.op->stays_apart) {
+            node_traits& in = all[g.edges[n.inputs.first].node];
+            in.is_used = true;
+            t = {.reduction = in.reduction,
+                 .results_of = in.results_of,
+                 .after_kernel = in.after_kernel,
+                 .exact = in.exact && !n.op->may_differ,
+                 .weight = too_heavy};
+            continue;
+        }
         if (n.is == role::pointwise) {
             t.exact = n.op->exact;
             t.is_cheap = n.op->cheap || n.extents == scalar_box;

@@ -73,6 +73,32 @@ private:
         return g_.nodes.items[id].is <= role::literal || state_.items[id].is_given;
     }
 
+    // Stand-ins
+
+    constexpr const edge& stood_for(const node& n) const {
+        return g_.edges[n.inputs.first + (n.op->may_differ && !options_.assumes ? 1 : 0)];
+    }
+    /// The condition on which a stand-in is what `stood_for` says.
+    constexpr symbol stands_if(const node& n) {
+        const box own = g_.boxes[n.extents];
+        const box other = d_.extents_of(stood_for(n).node);
+        symbol equal = 1;
+        for (int k = 0; k < own.rank && n.op->may_differ; ++k)
+            equal = d_.symbols.minimum(equal, d_.symbols.equal(own.at[k], other.at[k]));
+        return equal;
+    }
+    constexpr void assume(stage_id stage, symbol condition) {
+        symbol& assumption = d_.stages[stage].nest.assumption;
+        assumption = d_.symbols.minimum(assumption, condition);
+    }
+    /// The node whose extents are the loops for `id`, so that what it stands for needs no broadcast.
+    constexpr node_id looped_as(node_id id, stage_id assuming = no_stage) {
+        for (; !is_leaf(id) && (g_.nodes[id].op->stands_in || g_.nodes[id].op->stays_apart);
+             id = stood_for(g_.nodes[id]).node)
+            if (assuming != no_stage) assume(assuming, stands_if(g_.nodes[id]));
+        return id;
+    }
+
     constexpr void visit(node_id id) {
         const node& n = g_.nodes.items[id];
         node_state& state = state_.items[id];
@@ -86,6 +112,7 @@ private:
         }
         if (!options_.fuses && (n.is == role::movement ? n.data.count > 1 || n.rules.count != 0 : !n.is_number))
             state.must_store = cut::unfused;
+        if (n.op->stays_apart && options_.groups) state.must_store = cut::apart;
         if (state.is_target || state.is_given || state.must_store != cut::none || n.is <= role::literal)
             return store(id);
         const instance_id first = state.first_instance;
@@ -96,7 +123,8 @@ private:
             if (f) return compute(take(first, f));
             state.must_store = f.refusal;
             if (f.refusal == cut::other_axes) d_.keeps_order = 0;
-        } else if (single || d_.traits[id].is_light() || (n.is == role::movement && n.data.count <= 1)) {
+        } else if (single || d_.traits[id].is_light() || (n.is == role::movement && n.data.count <= 1) ||
+ n.op->stands_in) {
             for (instance_id i = first; i != no_instance; i = d_.instances[i].next_of_node) compute(i);
             return;
         }
@@ -194,7 +222,7 @@ private:
         }
         const int first_reader = smaller(first_user, state_[id].first_whole_reader);
         cut why = state_[id].must_store != cut::none || first_reader == unread ? state_[id].must_store : cut::shared;
-        if (options_.fuses && why != cut::hoisted) {
+        if (options_.fuses && why != cut::hoisted && why != cut::apart) {
             if (!is_leaf(id) && first != no_instance && first_user < state_[id].first_whole_reader) {
                 const fit f = may().storing(id, d_.instances[first].context, state_[id].is_target);
                 if (f) return take(first, f);
@@ -212,11 +240,12 @@ private:
 
     constexpr instance_id try_joining(node_id id, stage_id stage) {
         const node_id root = d_.stages[stage].root;
+        if (g_.nodes[root].op->stays_apart && (options_.groups || !g_.nodes[id].op->stays_apart)) return no_instance;
         const node_traits& t = d_.traits[id];
         const bool suits = t.after_kernel ? d_.traits[root].results_of == t.results_of : !d_.traits[root].after_kernel;
         for (int k = 0; k < 2 && suits; ++k) {
             const context_id where = d_.stages[stage].contexts[k];
-            if (where == no_context || !may().spans(where, id)) continue;
+            if (where == no_context || !may().spans(where, looped_as(id))) continue;
             if (const fit f = may().storing(id, d_.narrowed(where, id), true)) return take(request(id, where), f);
         }
         return no_instance;
@@ -270,7 +299,7 @@ private:
     /// The instance of a node that is the root of a new stage, or of an input program of `owner`.
     constexpr instance_id start_stage(node_id id, stage_id owner = no_stage) {
         const auto made = static_cast<stage_id>(d_.stages.size);
-        const box extents = d_.extents_of(id);
+        const box extents = d_.extents_of(looped_as(id));
         stage_plan stage{.nest = {.updates = g_.nodes[id].op->updates && !is_leaf(id)},
                          .number = owner != no_stage ? d_.stages[owner].number : -1 - made_.add(made),
                          .owner = owner,
@@ -282,6 +311,7 @@ private:
         }
         stage.contexts[0] = d_.context_of(made, axes_of(d_.symbols, extents), extents, 1);
         d_.stages.add(stage);
+        looped_as(id, made);
         return request(id, stage.contexts[0], true);
     }
 
@@ -324,6 +354,9 @@ private:
         }
         if (n.is == role::movement) {
             follow_routes(i);
+        } else if (n.op->stands_in) {
+            assume(stage, stands_if(n));
+            link_to(stood_for(n), where, n.extents);
         } else {
             if (n.is == role::reduction) d_.stages[stage].contexts[1] = where = d_.reduced_context(n, where);
             const int fused = n.is != role::kernel ? n.inputs.count : n.op->updates ? 1 : 0;
@@ -397,6 +430,7 @@ private:
         const node_id id = d_.input_of(g_.nodes[user], input);
         const box extents = d_.extents_of(id);
         const view_of_node seen = look_through(id);
+        assume(stage, seen.assumption);
         box strides{extents.rank};
         for (int k = 0; k < strides.rank; ++k) strides.at[k] = seen.offset.strides[k];
 
@@ -424,6 +458,7 @@ private:
         node_id base = no_node;
         linear_offset offset{};
         box_id strides = no_box; // that the base must be stored with, if those are still open
+        symbol assumption = 1;
     };
 
     constexpr view_of_node look_through(node_id id) {
@@ -432,10 +467,17 @@ private:
         box at = own;
         node_id base = id;
         auto no_look_up = [](int /*input*/, const box& /*where*/) { return symbol{0}; };
-        for (; !is_leaf(base) && viewed_node(d_, base) != no_node; base = viewed_node(d_, base))
-            at = symbols.compose(g_.boxes[g_.routes[g_.nodes[base].data.first].from], at, no_look_up);
+        symbol assumption = 1;
+        while (!is_leaf(base) && (g_.nodes[base].op->stands_in || viewed_node(d_, base) != no_node)) {
+            const node& n = g_.nodes[base];
+            if (n.op->stands_in)
+                assumption = symbols.minimum(assumption, stands_if(n));
+            else
+                at = symbols.compose(g_.boxes[g_.routes[n.data.first].from], at, no_look_up);
+            base = n.op->stands_in ? stood_for(n).node : viewed_node(d_, base);
+        }
         if (const linear_offset offset = linearize(symbols, dot(symbols, at, strides_of(base))); offset.rest == 0)
-            return {base, offset};
+            return {.base = base, .offset = offset, .assumption = assumption};
         if (options_.fuses && state_[base].home == no_buffer) {
             const box dense = row_major_strides(symbols, d_.extents_of(id));
             if (const laid_out stored = stored_in_place_of(d_, id, dense); stored.node == base)
