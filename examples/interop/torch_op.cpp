@@ -1,4 +1,5 @@
-// A fused op for PyTorch, as a shared library that torch_op.py loads. It needs none of PyTorch's headers.
+// A fused op for PyTorch and its derived backward, as a shared library that torch_op.py loads. It needs none of
+// PyTorch's headers.
 #include <tensorops/dlpack.hpp>
 #include <tensorops/tensorops.hpp>
 
@@ -12,26 +13,38 @@ constexpr auto add_and_normalize = [](to::value x, to::value residual, to::value
     return rms_norm(x + residual, weight, {.epsilon = 1e-6});
 };
 
-DLManagedTensor* call(const to::any_view& x, const to::any_view& residual, const to::any_view& weight) {
-    return to::dispatch<float, to::bfloat16>(x.dtype(), [&]<class T>() {
-        using rows = to::strided_view<const T, to::dyn, to::dyn>;
-        using row = to::view<const T, to::dyn>;
-        auto y = to::run(to::host{}, add_and_normalize, x.with_rank(2).as<rows>(), residual.with_rank(2).as<rows>(),
-                         weight.as<row>());
-        return to::to_dlpack(std::move(y)).release();
-    });
+template <class T>
+using rows = to::strided_view<const T, to::dyn, to::dyn>;
+
+/// Calls `f` on typed views of the first three arguments. An exception cannot cross into C, so it gives a message.
+template <class F>
+const char* with_views(const DLManagedTensor* const* in, F f) {
+    try {
+        const to::any_view x = to::from_dlpack(*in[0]);
+        to::dispatch<float, double, to::bfloat16>(x.dtype(), [&]<class T>() {
+            f(x.with_rank(2).as<rows<T>>(), to::from_dlpack(*in[1]).with_rank(2).as<rows<T>>(),
+              to::from_dlpack(*in[2]).as<to::view<const T, to::dyn>>());
+        });
+        return nullptr;
+    } catch (const std::exception& failure) {
+        thread_local std::string text;
+        return (text = failure.what()).c_str();
+    }
 }
 
 } // namespace
 
-/// Returns a tensor that the caller owns, or else null and a message, since an exception cannot cross into C.
-extern "C" DLManagedTensor* add_rms_norm(const DLManagedTensor* x, const DLManagedTensor* residual,
-                                         const DLManagedTensor* weight, const char** message) {
-    try {
-        return call(to::from_dlpack(*x), to::from_dlpack(*residual), to::from_dlpack(*weight));
-    } catch (const std::exception& failure) {
-        thread_local std::string text;
-        *message = (text = failure.what()).c_str();
-        return nullptr;
-    }
+/// Each of these gives tensors that the caller owns, or else returns a message.
+extern "C" const char* forward(const DLManagedTensor* const* in, DLManagedTensor** out) {
+    return with_views(in, [&](const auto&... all) {
+        out[0] = to::to_dlpack(to::run(to::host{}, add_and_normalize, all...)).release();
+    });
+}
+
+extern "C" const char* backward(const DLManagedTensor* const* in, DLManagedTensor** out) {
+    return with_views(in, [&]<class Rows>(const Rows& x, const auto&... rest) {
+        auto gradients = to::run(to::host{}, to::vjp(add_and_normalize), x, rest...,
+                                 to::from_dlpack(*in[3]).with_rank(2).as<Rows>());
+        std::apply([&](auto&... each) { ((*out++ = to::to_dlpack(std::move(each)).release()), ...); }, gradients);
+    });
 }

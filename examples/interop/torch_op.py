@@ -1,10 +1,11 @@
-"""Calls the fused op in torch_op.cpp on PyTorch's tensors, with no copies, and checks it against eager mode.
+"""Calls the fused op in torch_op.cpp as a torch.autograd.Function, with no copies, and checks it and its gradients.
 
 Usage: python torch_op.py PATH/TO/libtorch_op.so
 """
 
 import ctypes
 import sys
+from typing import Any
 
 import torch
 
@@ -18,14 +19,30 @@ capsule_of = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_
 )
 
 
-def fused(library: ctypes.CDLL, x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
-    # The capsules keep the inputs alive during the call. PyTorch takes over the result, and frees it.
-    capsules = [each.__dlpack__() for each in (x, residual, weight)]
-    message = ctypes.c_char_p()
-    result = library.add_rms_norm(*(pointer_in(each, CAPSULE) for each in capsules), ctypes.byref(message))
-    if result is None:
-        raise ValueError((message.value or b"").decode())
-    return torch.from_dlpack(capsule_of(result, CAPSULE, None))
+def call(function: Any, count: int, *inputs: torch.Tensor) -> list[torch.Tensor]:
+    # The capsules keep the inputs alive during the call. PyTorch takes over the results, and frees them.
+    capsules = [each.detach().__dlpack__() for each in inputs]
+    pointers = (ctypes.c_void_p * len(inputs))(*(pointer_in(each, CAPSULE) for each in capsules))
+    results = (ctypes.c_void_p * count)()
+    function.restype = ctypes.c_char_p
+    if message := function(pointers, results):
+        raise ValueError(message.decode())
+    return [torch.from_dlpack(capsule_of(each, CAPSULE, None)) for each in results]
+
+
+class AddRmsNorm(torch.autograd.Function):  # type: ignore[misc]
+    library: ctypes.CDLL
+
+    @staticmethod
+    def forward(context: Any, *inputs: torch.Tensor) -> torch.Tensor:
+        context.save_for_backward(*inputs)
+        return call(AddRmsNorm.library.forward, 1, *inputs)[0]
+
+    @staticmethod
+    def backward(context: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        inputs = context.saved_tensors
+        gradients = call(AddRmsNorm.library.backward, len(inputs), *inputs, cotangent)
+        return tuple(each.view(like.shape) for each, like in zip(gradients, inputs, strict=True))
 
 
 def eager(x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
@@ -37,9 +54,7 @@ def eager(x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor) -> torc
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    library = ctypes.CDLL(sys.argv[1])
-    library.add_rms_norm.restype = ctypes.c_void_p
-    library.add_rms_norm.argtypes = [ctypes.c_void_p] * 4
+    AddRmsNorm.library = ctypes.CDLL(sys.argv[1])
 
     torch.manual_seed(0)
     for dtype in (torch.float32, torch.bfloat16):
@@ -52,12 +67,17 @@ def main() -> None:
             "empty": (x[:0], residual[:0], weight),
         }
         for name, arguments in cases.items():
-            torch.testing.assert_close(fused(library, *arguments), eager(*arguments))
+            torch.testing.assert_close(AddRmsNorm.apply(*arguments), eager(*arguments))
             print(f"{dtype}, {name}: agrees with eager mode")
 
-    for wrong in (x.double(), x[None], x[:, :7]):
+    for rows in (5, 1):
+        leaves = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((5, 9), (rows, 9), (9,))]
+        torch.autograd.gradcheck(AddRmsNorm.apply, leaves)
+        print(f"a residual of {rows} row(s): passes gradcheck")
+
+    for wrong in (x.half(), x[None], x[:, :7]):
         try:
-            fused(library, wrong, residual, weight)
+            AddRmsNorm.apply(wrong, residual, weight)
         except ValueError as refusal:
             print(f"refused: {refusal}")
         else:

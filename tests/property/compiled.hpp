@@ -23,7 +23,8 @@ class compiled {
     struct output_type {
         static constexpr dtype own = Traced::graph.nodes[Traced::graph.results[I]].type;
         static constexpr result wanted = Gradients ? result{.rank = result_rank(Traced::graph, I)} : made.results[I];
-        static constexpr tensor_type value{.type = wanted.stored_as.value_or(own), .is_strided = wanted.is_strided, .rank = wanted.rank};
+        static constexpr tensor_type value{
+            .type = wanted.stored_as.value_or(own), .is_strided = wanted.is_strided, .rank = wanted.rank};
     };
 
     template <class Type, std::size_t... Axis>
@@ -67,7 +68,7 @@ public:
     constexpr auto operator()(value a, value b, value c, value indices, value size, value number) const {
         value all[input_count + max_steps] = {a, b, c, indices, size, number};
         if constexpr (Gradients) {
-            return gradients_of(made, all);
+            return gradients_of(made, all, loss_of<value>);
         } else {
             follow(made, all);
             std::array<value, made.result_count> results;
@@ -80,8 +81,8 @@ public:
 #ifdef _OPENMP
         omp_set_num_threads(t.threads);
 #endif
-        call(t, std::make_integer_sequence<int, Gradients ? index_input : made.result_count>{}, input<0>(t), input<1>(t), input<2>(t),
-             input<index_input>(t), input<size_input>(t), input<number_input>(t));
+        call(t, std::make_integer_sequence<int, Gradients ? index_input : made.result_count>{}, input<0>(t),
+             input<1>(t), input<2>(t), input<index_input>(t), input<size_input>(t), input<number_input>(t));
     }
 };
 

@@ -20,14 +20,18 @@ bool can_differentiate(const property::recipe& r) {
     return is_smooth(r);
 }
 
-property::mechanisms differentiate(const property::request& wanted, int trials, double budget, property::slope_tally& counts) {
+property::mechanisms differentiate(const property::request& wanted, int trials, double budget,
+                                   property::slope_tally& counts, bool twice = false) {
     const auto made = try_recipe(wanted);
     if (!made || !can_differentiate(*made)) return {};
-    property::interpreter program(*made, wanted.seed % 4 != 0, [&](const tensorops::value* inputs) {
-        const auto all = gradients_of(*made, inputs);
+    using tensorops::value;
+    property::interpreter program(*made, wanted.seed % 4 != 0, [&](const value* inputs) {
+        const auto all = gradients_of(*made, inputs, twice ? property::loss_of_gradients : property::loss_of<value>);
         return std::vector(all.begin(), all.end());
     });
-    compare_slopes(wanted, trials, budget, std::ref(program), counts);
+    std::optional<property::interpreter> first;
+    if (twice) first.emplace(*made, true, [&](value* inputs) { return std::vector{loss_of_gradients(*made, inputs)}; });
+    compare_slopes(wanted, trials, budget, std::ref(program), counts, first ? std::ref(*first) : property::runner());
     return program.reached;
 }
 
@@ -118,16 +122,18 @@ TEST_CASE("the gradients of 1,500 generated programs match finite differences") 
     CHECK(reached.summed_blocks > 15);
 }
 
-TEST_CASE("every op's gradient matches finite differences") {
+TEST_CASE("every op's first and second derivatives match finite differences") {
     std::uint64_t seed = 0;
     std::string flat;
     for (const property::family& each : property::families) {
         for (const property::verb& row : each.verbs) {
             property::slope_tally counts;
-            for (int tries = 0; tries < 20 && counts.failure.empty(); ++tries)
-                differentiate({.seed = ++seed, .type = tensorops::dtype::f64, .verbs = {row.name}}, 2, 40, counts);
+            for (int tries = 0; tries < 200 && counts.failure.empty(); ++tries)
+                differentiate({.seed = ++seed, .type = tensorops::dtype::f64, .verbs = {row.name}}, 2, 40, counts,
+                              tries % 4 == 3);
             CHECK(counts.failure == "");
-            if (counts.right == 0 && each.verbs.data() != property::exact_verbs && each.verbs.data() != property::image_verbs)
+            if (counts.right == 0 && each.verbs.data() != property::exact_verbs &&
+                each.verbs.data() != property::image_verbs)
                 flat.append(row.name).append("; ");
         }
     }

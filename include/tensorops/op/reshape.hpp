@@ -75,6 +75,7 @@ struct with_dims {
 
 /// Gives a value extents that are known to equal its own, so that it shares loops with others that have them.
 struct same_extents : with_dims {
+    static constexpr bool only_reshapes = true;
     static constexpr std::string_view name() { return "same_extents"; }
     constexpr shape compute_shape(shapes in) const { return shape(in[0].dtype(), dims); }
     static constexpr source compute(const position& at, shapes /*in*/) { return source{}.read(0, at); }

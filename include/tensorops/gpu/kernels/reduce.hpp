@@ -30,6 +30,21 @@ constexpr int column_team_size(std::int64_t columns, std::int64_t items) {
     return power_of_two_for(smaller(divide_up<std::int64_t>(items, 4), 2 * filling_threads / columns), deepest);
 }
 
+/// Whether a stage has the column sums of a backward pass, whose launches are kept few.
+template <class Ops>
+inline constexpr bool sums_gradients = false;
+template <class... Bound>
+inline constexpr bool sums_gradients<types<Bound...>> = (info_of<typename Bound::type>.stays_apart || ...);
+
+/// A team that takes a column in one launch, by leaving as few as two packs side by side. It is 0 where that would
+/// leave a long column to too few blocks.
+constexpr int undivided_team_size(std::int64_t columns, std::int64_t items) {
+    constexpr int blocks = 128;
+    if (columns < 2 * blocks && items > 32 * block_threads / 2) return 0;
+    return power_of_two_for(divide_up<std::int64_t>(items, 4),
+                            block_threads / larger(power_of_two_for(columns / blocks, 16), 2));
+}
+
 /// Each team takes one group, or one part of it. With `Held` above 0, the threads keep their packs in registers.
 template <class Stage, packing P, class Index, int Held>
 struct reduction_body {
@@ -57,12 +72,16 @@ struct reduction_body {
         } else {
             team = column_team_size(groups.items, items.items);
         }
+        const int whole = !layout::by_rows && sums_gradients<typename Stage::ops>
+                              ? undivided_team_size(groups.items, items.items)
+                              : 0;
+        if (whole != 0) team = whole;
         teams_bits = std::countr_zero(static_cast<unsigned>(threads / team));
         if constexpr (divides) {
             // Another launch costs a few microseconds, so each thread must be saved a fair number of loads.
             const std::int64_t per_thread = items.items / team;
             const std::int64_t wanted = smaller(2 * filling_threads / (blocks() * threads), per_thread / 8);
-            if (per_thread >= 32 && wanted >= 3) parts = divider(wanted);
+            if (per_thread >= 32 && wanted >= 3 && whole == 0) parts = divider(wanted);
         }
     }
     std::int64_t blocks() const { return divide_up<std::int64_t>(groups.items, threads / team); }

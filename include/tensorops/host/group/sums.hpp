@@ -19,7 +19,8 @@ struct block_sums {
 
     /// Has the stage store to `room`, which has 8 bytes for each element.
     static void redirect(binding& b, void* room) {
-        for_each_store(b, [&]<class T>(void*& to, std::int64_t first, std::int64_t) { to = static_cast<double*>(room) + first; });
+        for_each_store(
+            b, [&]<class T>(void*& to, std::int64_t first, std::int64_t) { to = static_cast<double*>(room) + first; });
     }
 
     static void add(binding& b, double* totals, bool starts) {
@@ -30,7 +31,8 @@ struct block_sums {
 
     static void finish(binding b, double* totals, std::int64_t runs, std::int64_t stride) {
         for_each_store(b, [&]<class T>(void*& to, std::int64_t first, std::int64_t size) {
-            for (std::int64_t run = 1; run < runs; ++run) add_run(totals + first, totals + run * stride + first, size, false);
+            for (std::int64_t run = 1; run < runs; ++run)
+                add_run(totals + first, totals + run * stride + first, size, false);
             for (std::int64_t i = 0; i < size; ++i) static_cast<T*>(to)[i] = static_cast<T>(totals[first + i]);
         });
     }
@@ -40,10 +42,10 @@ private:
     static void add_run(double* __restrict totals, const T* __restrict terms, std::int64_t size, bool starts) {
         constexpr int unit = 8; // a constant count, which every compiler vectorises
         if (starts) __builtin_memset(totals, 0, static_cast<std::size_t>(size) * sizeof(double));
-        std::int64_t i = 0;
-        for (; i + unit <= size; i += unit)
+        const std::int64_t whole = size / unit * unit;
+        for (std::int64_t i = 0; i < whole; i += unit)
             for (int k = 0; k < unit; ++k) totals[i + k] += terms[i + k];
-        for (; i < size; ++i) totals[i] += terms[i];
+        for (int k = 0; k < size % unit; ++k) totals[whole + k] += terms[whole + k];
     }
 
     template <class F>

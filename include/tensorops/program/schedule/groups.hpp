@@ -76,7 +76,8 @@ constexpr symbol reads_own_rows(draft& d, const planned_read& read, int axes) {
 /// Whether all that a stage stores are plain sums along loops that those do not have, with nothing computed from them.
 constexpr bool stores_only_sums(const draft& d, const stage_plan& stage) {
     const loop_nest& nest = stage.nest;
-    if (nest.reduced == 0 || nest.reduced == nest.loops || nest.last_axis_reduced || nest.reduced % (1U << max_rank) != 0)
+    if (nest.reduced == 0 || nest.reduced == nest.loops || nest.last_axis_reduced ||
+        nest.reduced % (1U << max_rank) != 0)
         return false;
     list<bool> is_sum(stage.instances, false);
     for (instance_id i = stage.first_instance; i != no_instance; i = d.instances[i].next_in_stage) {
@@ -161,7 +162,8 @@ private:
         int count = stage.sums_rows     ? all
                     : nest.reduced != 0 ? std::popcount(nest.loops & ((nest.reduced & -nest.reduced) - 1))
                                         : smaller(all, larger(all - 1, 1));
-        while (count > 0 && d_.symbols.bounds(nest.extents[nth_loop(stage.row_loops(), count - 1)]).max <= cost::short_axis)
+        while (count > 0 &&
+               d_.symbols.bounds(nest.extents[nth_loop(stage.row_loops(), count - 1)]).max <= cost::short_axis)
             --count;
         return count;
     }
@@ -177,12 +179,15 @@ private:
     /// The condition on which a stage can run block by block with the members, or 0 if it cannot or should not.
     constexpr symbol can_join(stage_id writer, int axes) const {
         const stage_plan& stage = d_.stages[writer];
+        const bool ends_group = stage.sums_rows || d_.g.nodes[stage.root].op->stays_apart;
         symbol legal = axes > 0 ? 1 : 0;
         bool gains = false;
         for_each_read(overtaking_, writer, [&](const planned_read& /*read*/) { legal = 0; });
         for_each_read(members_, writer, [&](const planned_read& read) {
             const buffer& b = d_.buffers[read.buffer];
-            legal = legal == 0 || b.strides != no_box || stage.sums_rows ? 0 : d_.symbols.minimum(legal, reads_own_rows(d_, read, axes));
+            legal = legal == 0 || b.strides != no_box || ends_group
+                        ? 0
+                        : d_.symbols.minimum(legal, reads_own_rows(d_, read, axes));
             gains = gains || (legal != 0 && b.is == place::workspace && is_large(b));
         });
         gains = gains || (legal != 0 && shares_rows(stage, axes));

@@ -124,7 +124,7 @@ private:
             state.must_store = f.refusal;
             if (f.refusal == cut::other_axes) d_.keeps_order = 0;
         } else if (single || d_.traits[id].is_light() || (n.is == role::movement && n.data.count <= 1) ||
- n.op->stands_in) {
+                   n.op->stands_in) {
             for (instance_id i = first; i != no_instance; i = d_.instances[i].next_of_node) compute(i);
             return;
         }
@@ -468,6 +468,9 @@ private:
         node_id base = id;
         auto no_look_up = [](int /*input*/, const box& /*where*/) { return symbol{0}; };
         symbol assumption = 1;
+        // Where only reshapes remain, and the coordinates there.
+        node_id reshaped = base;
+        box reshaped_at = at;
         while (!is_leaf(base) && (g_.nodes[base].op->stands_in || viewed_node(d_, base) != no_node)) {
             const node& n = g_.nodes[base];
             if (n.op->stands_in)
@@ -475,9 +478,17 @@ private:
             else
                 at = symbols.compose(g_.boxes[g_.routes[n.data.first].from], at, no_look_up);
             base = n.op->stands_in ? stood_for(n).node : viewed_node(d_, base);
+            if (n.op->reshapes || n.op->stands_in) continue;
+            reshaped = base;
+            reshaped_at = at;
         }
         if (const linear_offset offset = linearize(symbols, dot(symbols, at, strides_of(base))); offset.rest == 0)
             return {.base = base, .offset = offset, .assumption = assumption};
+        if (reshaped != base && strides_of(base) == row_major_strides(symbols, d_.extents_of(base))) {
+            const box dense = row_major_strides(symbols, d_.extents_of(reshaped));
+            if (const linear_offset offset = linearize(symbols, dot(symbols, reshaped_at, dense)); offset.rest == 0)
+                return {.base = base, .offset = offset, .assumption = assumption};
+        }
         if (options_.fuses && state_[base].home == no_buffer) {
             const box dense = row_major_strides(symbols, d_.extents_of(id));
             if (const laid_out stored = stored_in_place_of(d_, id, dense); stored.node == base)
