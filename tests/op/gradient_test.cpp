@@ -140,15 +140,10 @@ TEST_CASE("a norm's gradients are two stages, which on the host are one pass wit
     check_near(of_scale, scale_sums, 5e-5);
     check_near(of_bias, bias_sums, 5e-5);
 #ifdef TENSOROPS_TEST_ON_GPU
-    using row = to::device_view<const float, 512>;
-    using all = to::device_view<float, dyn, 512>;
-    const all many(reinterpret_cast<float*>(64), {4096, 512});
-    to::device_tensor<float, dyn, 512> out({4096, 512});
-    to::device_tensor<float, 512> first({512}), second({512});
-    const std::string text =
-        (std::ostringstream() << to::prepare(to::gpu{}, f, std::tie(out, first, second), many, row(many.data(), {512}),
-                                             row(many.data(), {512}), many))
-            .str();
+    to::device_tensor<float, dyn, 512> many({4096, 512});
+    auto row = to::to_device(scale);
+    auto outputs = std::tuple{many.clone(), row.clone(), row.clone()};
+    const std::string text = (std::ostringstream() << to::prepare(to::gpu{}, f, outputs, many, row, row, many)).str();
     CHECK(text.find("stage 1 (column reduction") != std::string::npos);
     CHECK((text.find("stage 2") == std::string::npos && text.find("threads;") == std::string::npos));
 #else

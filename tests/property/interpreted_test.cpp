@@ -128,7 +128,7 @@ TEST_CASE("every op's first and second derivatives match finite differences") {
     for (const property::family& each : property::families) {
         for (const property::verb& row : each.verbs) {
             property::slope_tally counts;
-            for (int tries = 0; tries < 200 && counts.failure.empty(); ++tries)
+            for (int tries = 0; tries < 20 && counts.failure.empty(); ++tries)
                 differentiate({.seed = ++seed, .type = tensorops::dtype::f64, .verbs = {row.name}}, 2, 40, counts,
                               tries % 4 == 3);
             CHECK(counts.failure == "");

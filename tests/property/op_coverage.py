@@ -17,6 +17,7 @@ ROOT = HERE.parents[1]
 EXCEPTIONS = {
     "apply": "every op is a call of it",
     "named": "it only labels an argument in printed plans",
+    "stop_gradient": "it changes no value, and tests/op/gradient_test.cpp has its gradient",
     "operator+=": "it assigns the result of +",
     "operator-=": "it assigns the result of -",
     "operator*=": "it assigns the result of *",
