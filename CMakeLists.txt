@@ -18,6 +18,8 @@ add_library(tensorops::tensorops ALIAS tensorops)
 target_include_directories(tensorops INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(tensorops INTERFACE cxx_std_20)
 
+set_property(GLOBAL PROPERTY TENSOROPS_PORTABLE_SCRIPT ${PROJECT_SOURCE_DIR}/tools/portable/tensorops-portable)
+include(cmake/portable.cmake)
 include(cmake/import_onnx.cmake)
 if(TENSOROPS_ONNX)
     add_subdirectory(tools/onnx)

@@ -1,4 +1,4 @@
-# Installs the headers, a CMake package and a pkg-config file. None of them needs a build step.
+# Installs the headers, tensorops-portable, a CMake package and a pkg-config file. None needs a build step.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -6,6 +6,7 @@ set(package_directory ${CMAKE_INSTALL_DATADIR}/cmake/tensorops)
 set(pkg_config_directory ${CMAKE_INSTALL_DATADIR}/pkgconfig)
 
 install(DIRECTORY include/tensorops TYPE INCLUDE)
+install(DIRECTORY tools/portable DESTINATION ${CMAKE_INSTALL_DATADIR}/tensorops USE_SOURCE_PERMISSIONS)
 install(FILES LICENSE TYPE DOC)
 
 if(TENSOROPS_ONNX)
@@ -13,7 +14,8 @@ if(TENSOROPS_ONNX)
 endif()
 install(TARGETS tensorops EXPORT tensorops INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT tensorops NAMESPACE tensorops:: FILE tensorops-targets.cmake DESTINATION ${package_directory})
-install(FILES cmake/tensorops-config.cmake cmake/import_onnx.cmake DESTINATION ${package_directory})
+install(FILES cmake/tensorops-config.cmake cmake/import_onnx.cmake cmake/portable.cmake
+        DESTINATION ${package_directory})
 write_basic_package_version_file(tensorops-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/tensorops-config-version.cmake DESTINATION ${package_directory})
 

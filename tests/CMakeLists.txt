@@ -70,8 +70,9 @@ foreach(source IN LISTS sources)
              COMMAND tests/compile_fail/check ${source} ${CMAKE_CXX_COMPILER} -std=c++20 -Iinclude)
 endforeach()
 
-# builds/: `check` compiles these, each in several ways. The target is for clang-tidy.
-add_library(tests_builds OBJECT EXCLUDE_FROM_ALL builds/everyday.cpp builds/mixed_main.cpp builds/mixed_part.cpp)
+# Scripts compile these, each in several ways. The target is for clang-tidy.
+file(GLOB sources builds/*.cpp portable/*.cpp ../examples/portable/*.cpp ../tools/portable/*.cpp)
+add_library(tests_builds OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(tests_builds PRIVATE tensorops_development)
 
 # *_fuzz.cpp: libFuzzer targets, started from the files in *_fuzz_seeds/.
@@ -90,7 +91,7 @@ endif()
 
 # tools/*.cpp: measurements. With no argument, each takes a quick sample and fails if a stated bound is broken.
 tensorops_find_sources(sources tools/*.cpp)
-list(FILTER sources EXCLUDE REGEX "^tools/onnx/")
+list(FILTER sources EXCLUDE REGEX "^tools/(onnx|portable)/")
 foreach(source IN LISTS sources)
     tensorops_add_program(target ${source})
     add_test(NAME ${source} COMMAND ${target})

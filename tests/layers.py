@@ -23,6 +23,7 @@ LEVELS = {
         ["ops"],
         ["group"],
         ["executor"],
+        ["pool"],
         ["prepack"],
     ],
     "gpu": [["runtime"], ["math"], ["gpu", "kernels"], ["ops"], ["executor", "scope"], ["transfer", "blas"]],

@@ -10,6 +10,10 @@
 #endif
 
 TENSOROPS_BEGIN_IEEE
+// These two come first, since an error in one is shown with each include that led to it.
+#include <tensorops/core/no_arithmetic.hpp>
+#include <tensorops/execute/compile_error.hpp>
+
 #include <tensorops/core/print.hpp>
 #include <tensorops/execute/plan.hpp>
 #include <tensorops/execute/prepare.hpp>
@@ -17,6 +21,7 @@ TENSOROPS_BEGIN_IEEE
 #include <tensorops/execute/workspace.hpp>
 #include <tensorops/gradient/transforms.hpp>
 #include <tensorops/host/executor.hpp>
+#include <tensorops/host/pool.hpp>
 #include <tensorops/host/prepack.hpp>
 #include <tensorops/op/ops.hpp>
 #include <tensorops/version.hpp>

@@ -2,7 +2,7 @@
 #pragma once
 
 #define TENSOROPS_VERSION_MAJOR 0
-#define TENSOROPS_VERSION_MINOR 1
+#define TENSOROPS_VERSION_MINOR 2
 #define TENSOROPS_VERSION_PATCH 0
 
 /// The version as one number, for `#if`: 1.2.3 is 10203.

@@ -41,7 +41,7 @@ TEST_CASE("results have the same bits at 1 to 8 threads, whether they share bloc
         const auto x = test::random<test::matrix<float>>({rows, columns});
         const std::vector<float> by_rows = bits_from(test::along_rows, x, 1);
         const std::vector<float> by_columns = bits_from(test::along_columns, x, 1);
-        for (int threads = 2; threads <= (to::detail::has_threads ? 8 : 2); ++threads) {
+        for (int threads = 2; threads <= 8; ++threads) {
             CHECK(bits_from(test::along_rows, x, threads) == by_rows);
             CHECK(bits_from(test::along_columns, x, threads) == by_columns);
         }

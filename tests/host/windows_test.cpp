@@ -61,7 +61,8 @@ void check_loops(const Op& op, const reference::array& wanted, const strided_vol
     const to::view<float, dyn, dyn, dyn, dyn, dyn> out = got;
     const auto problem = nest::problem_for(op, n.data(), x, w...);
     test::vector<float> scratch({to::detail::window_scratch_bytes<Terms, float>(problem, 2) / 4});
-    to::detail::run_windows<Terms>(problem, 2, scratch.data(), x.data(), nest::weights_of(x, w...), {finish, &out});
+    to::detail::run_windows<Terms>(problem, {.threads = 2}, scratch.data(), x.data(), nest::weights_of(x, w...),
+                                   {finish, &out});
     CHECK(reference::difference(got, wanted) == "");
     const to::axis_list middle{n[0] / 2, n[1] / 2, n[2] / 2, n[3] / 3, n[4] - 1};
     test::check_near(std::vector<double>{op.compute(middle, x, w...)}, {out.at(middle)}, 1e-4);

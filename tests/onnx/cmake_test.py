@@ -27,8 +27,9 @@ class BuildStep(unittest.TestCase):
             settings = [f"-DCMAKE_PREFIX_PATH={work / 'prefix'}", f"-DMODELS={work}", "-DCMAKE_CXX_FLAGS="]
             output_of("cmake", "-GNinja", "-S", Path(__file__).parent / "consumer", "-B", work / "build", *settings)
             output_of("cmake", "--build", work / "build")
-            self.assertEqual(output_of(work / "build/consumer"), "6 15\n")
-            self.assertIn("axis 0 has extent 9, but must have 8", output_of(work / "build/consumer", "too many"))
+            for processor in ([], ["qemu-x86_64", "-cpu", "Nehalem"]):
+                self.assertEqual(output_of(*processor, work / "build/consumer"), "6 15\n6 15\n")
+                self.assertIn("extent 9", output_of(*processor, work / "build/consumer", "too many"))
 
             self.assertNotIn("Importing", output_of("cmake", "--build", work / "build"))
             harness.save(work / "axes.npy", whole(-2))

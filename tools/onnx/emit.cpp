@@ -99,6 +99,10 @@ void emit(function& plain, function& packed, const emit_options& options) {
     std::map<std::string, std::string> paths;
     for (const parameter& each : packed.weights) paths[each.identifier] = save(each, "folded/");
     if (options.with_main) files.add_text(options.folder / "main.cpp", main_text(plain, options));
+    if (options.is_portable) {
+        files.add_text(options.folder / "portable.hpp", portable_header_text(packed, options));
+        files.add_text(options.folder / "portable.cpp", portable_source_text(packed, options));
+    }
     files.add_text(options.folder / "packed.hpp", packed_text(packed, paths, options));
     files.add_text(options.folder / "model.hpp", model_text(plain, options));
     files.commit();

@@ -10,9 +10,10 @@ struct emit_options {
     std::filesystem::path folder;
     std::string name_space = "model";
     bool with_main = false;
+    bool is_portable = false;
 };
 
-/// Writes model.hpp, packed.hpp, weights/ and perhaps main.cpp. None replaces an earlier file until all are whole.
+/// Writes model.hpp, packed.hpp, weights/ and what the options add. None replaces a file until all are whole.
 void emit(function& plain, function& packed, const emit_options& options);
 
 } // namespace importer

@@ -16,6 +16,7 @@ Writes an ONNX model as a tensorops function in DIR/model.hpp, with its weights 
 has the same model for the host, with its constants folded and its weights packed, in parts that compile quickly.
 
   --main                    Also write DIR/main.cpp, a program that runs the model on .npy files
+  --portable                Also write DIR/portable.hpp and DIR/portable.cpp, for tensorops-portable to compile
   --dim NAME=N              Fix a symbolic dim
   --dim NAME=MIN:MAX        Bound one
   --constant NAME=FILE.npy  Fix an input, such as axes that must be known at compile time
@@ -70,6 +71,8 @@ command read_command(const std::vector<std::string>& words) {
         const std::string& word = words[i];
         if (word == "--main") {
             c.output.with_main = true;
+        } else if (word == "--portable") {
+            c.output.is_portable = true;
         } else if (word == "--output" || word == "--dim" || word == "--constant" || word == "--namespace") {
             require(++i < words.size(), word, " needs a value");
             read_option(c, word, words[i]);

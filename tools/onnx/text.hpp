@@ -11,6 +11,9 @@ using parameters = std::vector<parameter>;
 std::string model_text(const function& f, const emit_options& options);
 /// packed.hpp. `files` has the path of each weight, from their folder.
 std::string packed_text(function& f, const std::map<std::string, std::string>& files, const emit_options& options);
+/// portable.hpp and portable.cpp, which put the packed form behind functions that are not templates.
+std::string portable_header_text(const function& f, const emit_options& options);
+std::string portable_source_text(const function& f, const emit_options& options);
 
 // What they share.
 

@@ -3,7 +3,7 @@
 
 #include <tensorops/bench/meter.hpp>
 #include <tensorops/bench/multiply_adds.hpp>
-#include <tensorops/host/executor.hpp>
+#include <tensorops/host/pool.hpp>
 
 #include <benchmark/benchmark.h>
 
@@ -34,8 +34,8 @@ inline void copy_half(std::uint32_t* words, std::int64_t count) {
 /// A buffer of which each thread streams through its own part.
 class streamed_memory {
 public:
-    streamed_memory(host executor, std::int64_t bytes)
-        : threads_(backend<host>::resolve(executor).threads),
+    streamed_memory(const pooled_host& executor, std::int64_t bytes)
+        : executor_(backend<pooled_host>::resolve(executor)), threads_(executor_.threads),
           part_(larger<std::int64_t>(bytes / threads_ / 1024, 1) * 256), words_(uninitialized{}, {threads_ * part_}) {
         // Untouched pages would all be one page of zeros.
         traverse(1, [](std::uint32_t* words, std::int64_t count) { std::fill_n(words, count, 0x01010101U); });
@@ -43,32 +43,33 @@ public:
 
     double bytes() const { return 4 * static_cast<double>(words_.size()); }
     void traverse(std::int64_t repeats, void (*stream)(std::uint32_t*, std::int64_t)) {
-        share_out(threads_, threads_, [&](int /*share*/, std::int64_t thread, std::int64_t /*last*/) {
+        share_out(executor_, threads_, threads_, [&](int /*share*/, std::int64_t thread, std::int64_t /*last*/) {
             for (std::int64_t i = 0; i < repeats; ++i) stream(words_.data() + thread * part_, part_);
         });
     }
 
 private:
+    pooled_host executor_;
     int threads_;
     std::int64_t part_;
     tensor<std::uint32_t, dyn> words_;
 };
 
 template <>
-struct meter<host> {
+struct meter<pooled_host> {
     template <class Tensor>
-    static Tensor place(host /*executor*/, Tensor x) {
+    static Tensor place(const host& /*executor*/, Tensor x) {
         return x;
     }
 
     template <class F>
-    static double seconds(host /*executor*/, const F& f) {
+    static double seconds(const host& /*executor*/, const F& f) {
         const auto start = std::chrono::steady_clock::now();
         f();
         return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     }
 
-    static int identity(host executor) { return backend<host>::resolve(executor).threads; }
+    static int identity(const pooled_host& executor) { return backend<pooled_host>::resolve(executor).threads; }
 
     static std::int64_t uncached_bytes() {
         std::int64_t bytes = std::int64_t{256} << 20;
@@ -76,7 +77,7 @@ struct meter<host> {
         return bytes;
     }
 
-    static double stream_rate(host executor, std::int64_t bytes) {
+    static double stream_rate(const pooled_host& executor, std::int64_t bytes) {
         streamed_memory buffer(executor, bytes);
         double best = 0;
         for (const auto stream : {&read_streams<0>, &read_streams<0, 1, 2, 3>, &copy_half})
@@ -85,27 +86,31 @@ struct meter<host> {
         return best;
     }
 
-    static double flop_rate(host executor) {
+    static double flop_rate(const pooled_host& executor) {
         const int threads = identity(executor);
         constexpr std::int64_t rounds = 1024;
         return best_rate(executor, 2.0 * peak_chains * simd_lanes * rounds * threads, [&](std::int64_t repeats) {
-            share_out(threads, threads, [&](int /*share*/, std::int64_t /*first*/, std::int64_t /*last*/) {
-                volatile float unknown = 0.5F;
-                bool is_positive = any(multiply_adds(simd<float>(float{unknown}), repeats * rounds) > 0.0F);
-                benchmark::DoNotOptimize(is_positive);
-            });
+            share_out(backend<pooled_host>::resolve(executor), threads, threads,
+                      [&](int /*share*/, std::int64_t /*first*/, std::int64_t /*last*/) {
+                          volatile float unknown = 0.5F;
+                          bool is_positive = any(multiply_adds(simd<float>(float{unknown}), repeats * rounds) > 0.0F);
+                          benchmark::DoNotOptimize(is_positive);
+                      });
         });
     }
 
     /// Every thread reads, since each core has caches of its own.
     class evictor {
     public:
-        explicit evictor(host executor) : buffer_(executor, uncached_bytes()) {}
+        explicit evictor(const pooled_host& executor) : buffer_(executor, uncached_bytes()) {}
         void operator()() { buffer_.traverse(1, &read_streams<0, 1, 2, 3>); }
 
     private:
         streamed_memory buffer_;
     };
 };
+
+template <>
+struct meter<host> : meter<pooled_host> {};
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI

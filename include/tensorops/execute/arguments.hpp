@@ -47,6 +47,7 @@ struct call_check;
 /// All that can be found wrong with a call at compile time. With no outputs, `run` makes them.
 template <memory Needed, class Traced, class... Outputs, class... Arguments>
 struct call_check<Needed, Traced, types<Outputs...>, Arguments...> {
+    using trace_type = Traced;
     using earlier = std::conditional_t<sizeof...(Outputs) == 0, Traced, output_check<Traced, Outputs...>>;
 
     static constexpr auto find_program() {

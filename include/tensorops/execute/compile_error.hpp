@@ -70,7 +70,21 @@ auto find_error(std::integer_sequence<int, Number...>) -> compile_error<piece_te
 
 /// Returns the incomplete type that shows `Failed::failure`. As an alias, g++ would print all of `Failed` before it.
 template <class Failed>
+    requires(!requires { Failed::trace_type::has_faulty_body; })
 auto error_of() -> decltype(find_error<Failed>(std::make_integer_sequence<int, error_parts<Failed>>{}));
+
+/// For a fault in a function's body, the compiler's own error is the only one. This repeats the faulty call, and a
+/// compiler is silent about whatever follows from that. If the call passes after all, the message is shown.
+template <class Failed>
+    requires(Failed::trace_type::has_faulty_body)
+auto error_of() {
+    using trace = typename Failed::trace_type;
+    using shown = decltype(find_error<Failed>(std::make_integer_sequence<int, error_parts<Failed>>{}));
+    if constexpr (trace::compiles)
+        return std::enable_if_t<trace::reads_only_arguments_and_constants(), shown>{};
+    else
+        return typename trace::template result<shown>{};
+}
 
 } // namespace detail::inline TENSOROPS_ABI
 } // namespace tensorops

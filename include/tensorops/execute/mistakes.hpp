@@ -17,6 +17,7 @@ enum class mistake : std::uint8_t {
     captures,
     argument_type,
     argument_count,
+    in_body,
     result_type,
     too_long,
     not_constant
@@ -38,6 +39,37 @@ constexpr int count_values() {
         return -1;
 }
 
+struct no_match {
+    void operator()() const;
+};
+template <class F>
+struct beside_an_operator : F, no_match {};
+template <class F>
+concept has_call_operator = !requires { &beside_an_operator<F>::operator(); };
+
+/// Where the operator of `F` fits too, the choice is ambiguous, and so its body is not looked at.
+template <class F>
+struct with_fallback : F {
+    using F::operator();
+    no_match operator()(...);
+};
+/// clang forgets a template's specialisation that had an error, so this asks for another.
+template <class X>
+struct derived_argument : X {};
+
+/// Whether a call that is not valid fails for its arguments. Otherwise the compiler has already found an error in `F`.
+template <class F, class... Values>
+constexpr bool rejects_arguments() {
+    if constexpr (std::is_final_v<F>)
+        return true;
+    else if constexpr (!has_call_operator<F>)
+        return true;
+    else
+        return requires(with_fallback<F> f, derived_argument<Values>&... values) {
+            { f(values...) } -> std::same_as<no_match>;
+        };
+}
+
 template <class F, class... Arguments>
 constexpr mistake find_mistake() {
     if constexpr (!std::is_class_v<F>)
@@ -46,8 +78,9 @@ constexpr mistake find_mistake() {
         return mistake::captures;
     else if constexpr (!(argument_like<Arguments> && ...))
         return mistake::argument_type;
-    else if constexpr (!std::is_invocable_v<F, typename parameter_of<Arguments>::traced&...>)
-        return mistake::argument_count;
+    else if constexpr (!requires(typename parameter_of<Arguments>::traced&... all) { F{}(all...); })
+        return rejects_arguments<F, typename parameter_of<Arguments>::traced...>() ? mistake::argument_count
+                                                                                   : mistake::in_body;
     else if constexpr (count_values<result_of<F, parameter_of<Arguments>...>>() < 0)
         return mistake::result_type;
     else if constexpr (exceeds_budget<F, parameter_of<Arguments>...>())
@@ -72,30 +105,56 @@ struct untraceable {
                  "std::array or std::tuple of those";
         if (Mistake == mistake::argument_count)
             m << "the function cannot be called with " << Count
-              << " argument(s); it takes one to::value for each, and outputs come first in run_into. If its body has "
-                 "an error, fix that first";
+              << " argument(s); it takes one to::value for each, and outputs come first in run_into";
+        if (Mistake == mistake::in_body) m << "the function's body has an error";
         if (Mistake == mistake::result_type) m << "the function must return a to::value, or a std::tuple of them";
         if (Mistake == mistake::too_long)
             m << "the function is too long for the compiler's limit on constant evaluation; raise it with "
               << budget_flag << ", or split the function";
         if (Mistake == mistake::not_constant)
-            m << "the function cannot be run at compile time, for the reason above. If that is a limit, raise it with "
-              << budget_flag;
+            m << "the function cannot be run at compile time. If it reaches a limit, raise that with " << budget_flag;
         return m;
     }();
 };
 
-/// Has the compiler say where the trace stops being a constant expression.
-template <class F, class... Parameters>
-struct not_constant : untraceable<mistake::not_constant, 0> {
-    static_assert(measure_trace<INT32_MAX, F, Parameters...>() >= 0);
+#ifdef __clang__
+/// Takes the usual uses of a result in silence. Its own error comes in code generation, so only if there was no other.
+struct result_of_faulty_body {
+    __attribute__((error("tensorops: the function cannot be called with these arguments"))) result_of_faulty_body();
+    float& operator()(...) const;
+    float* data() const;
+    float* begin() const;
+    float* end() const;
+};
+#endif
+
+/// Stands in for a trace whose fault the compiler can point at.
+template <mistake Mistake, class F, class... Parameters>
+struct faulty_body : untraceable<Mistake, 0> {
+    using trace_type = faulty_body;
+    static constexpr bool has_faulty_body = true;
+    static constexpr bool compiles = Mistake != mistake::in_body;
+
+#ifdef __clang__ // which would report the call as well
+    template <class Otherwise>
+    using result = result_of_faulty_body;
+#else
+    template <class Otherwise, class G = F>
+    using result = std::enable_if_t<sizeof(G{}(std::declval<typename Parameters::traced&>()...)) != 0, Otherwise>;
+#endif
+    static constexpr bool reads_only_arguments_and_constants() {
+        graph g;
+        g.has_parameters = true;
+        traced_call{g, F{}, Parameters::add_to(g)...};
+        return true;
+    }
 };
 
 template <class F, class... Arguments>
-constexpr auto find_trace() {
+auto find_trace() {
     constexpr mistake found = find_mistake<F, Arguments...>();
-    if constexpr (found == mistake::not_constant)
-        return std::type_identity<not_constant<F, parameter_of<Arguments>...>>{};
+    if constexpr (found == mistake::not_constant || found == mistake::in_body)
+        return std::type_identity<faulty_body<found, F, parameter_of<Arguments>...>>{};
     else if constexpr (found != mistake::none)
         return std::type_identity<untraceable<found, sizeof...(Arguments)>>{};
     else

@@ -32,7 +32,7 @@ struct backend<host> {
         for (const std::int64_t bytes : {executor.caches.l1, executor.caches.l2, executor.caches.l3})
             if (bytes < 0 || bytes > tuning::largest_cache)
                 refuse("host", "a cache's size is {} bytes, but must be from 0 to 2^40", bytes);
-        return {.threads = granted_threads(executor.threads), .caches = executor.caches};
+        return {.threads = granted_threads(executor), .caches = executor.caches, .detail = executor.detail};
     }
     template <class Owner>
     static Owner make(const host& /*executor*/, const typename Owner::extents_type& extents) {
@@ -46,7 +46,7 @@ struct backend<host> {
     template <class Stage>
     static constexpr bool find_needs_scratch() {
         if constexpr (Stage::loops.reduced != 0)
-            return reduction_nest<Stage>::needs_scratch;
+            return true;
         else
             return op_needs_scratch<host, Stage>();
     }
@@ -111,7 +111,7 @@ private:
         with_op_inputs<Stage>(b, [&](const auto&... inputs) {
             constexpr auto op = kernel_op<Stage>::get();
             const auto target = operand_view<Stage, first_operand<Stage, operand_data::tag::store>>(b);
-            share_out(threads_for(executor.threads, (inputs.size() + ... + 0)), op.lines(target, inputs...),
+            share_out(executor, threads_for(executor.threads, (inputs.size() + ... + 0)), op.lines(target, inputs...),
                       [&](int /*share*/, std::int64_t first, std::int64_t last) {
                           op.update(first, last, target, inputs...);
                       });

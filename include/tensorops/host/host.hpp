@@ -14,6 +14,10 @@ struct cache_sizes {
     std::int64_t l3 = 0;
 };
 
+namespace detail {
+struct lent_pool;
+}
+
 inline namespace TENSOROPS_ABI {
 
 /// Runs functions on the CPU, with SIMD at the width that the file is compiled for.
@@ -22,6 +26,8 @@ struct host {
     int threads = 0;
     /// They choose the sizes of blocks, and when to prefetch and to stream. They never change a result.
     cache_sizes caches = {};
+
+    detail::lent_pool* detail = nullptr; // during a call on a `pooled_host`, where the threads come from
 };
 
 } // namespace TENSOROPS_ABI

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tensorops/execute/prepack_options.hpp>
-#include <tensorops/host/executor.hpp>
+#include <tensorops/host/pool.hpp>
 
 namespace tensorops {
 
@@ -143,20 +143,21 @@ packed_state pack_weights(const host& executor, const X& x, bool is_transposed) 
     const std::int64_t count = x.size() / depth / columns * panels;
     packed.bytes = saturating_multiply(count * depth, width * std::int64_t{sizeof(T)});
     packed.buffer = host_buffer(packed.bytes);
-    share_out(
-        threads_for(executor.threads, x.size()), count, [&](int /*share*/, std::int64_t first, std::int64_t last) {
-            for (std::int64_t i = first; i < last; ++i) {
-                plane<const T> from{x.data(), x.stride(swaps ? -1 : -2), x.stride(swaps ? -2 : -1)};
-                std::int64_t matrix = i / panels;
-                for (int k = X::rank() - 3; k >= 0; matrix /= x.extent(k--))
-                    from.data += matrix % x.extent(k) * x.stride(k);
-                T* const to = static_cast<T*>(packed.buffer.data()) + i * depth * width;
-                const std::int64_t used = smaller(width, columns - i % panels * width);
-                if (used != width)
-                    __builtin_memset(static_cast<void*>(to), 0, static_cast<std::size_t>(depth * width) * sizeof(T));
-                copy_plane<T>({to, width, 1}, shifted(from, 0, i % panels * width), depth, used);
-            }
-        });
+    share_out(executor, threads_for(executor.threads, x.size()), count,
+              [&](int /*share*/, std::int64_t first, std::int64_t last) {
+                  for (std::int64_t i = first; i < last; ++i) {
+                      plane<const T> from{x.data(), x.stride(swaps ? -1 : -2), x.stride(swaps ? -2 : -1)};
+                      std::int64_t matrix = i / panels;
+                      for (int k = X::rank() - 3; k >= 0; matrix /= x.extent(k--))
+                          from.data += matrix % x.extent(k) * x.stride(k);
+                      T* const to = static_cast<T*>(packed.buffer.data()) + i * depth * width;
+                      const std::int64_t used = smaller(width, columns - i % panels * width);
+                      if (used != width)
+                          __builtin_memset(static_cast<void*>(to), 0,
+                                           static_cast<std::size_t>(depth * width) * sizeof(T));
+                      copy_plane<T>({to, width, 1}, shifted(from, 0, i % panels * width), depth, used);
+                  }
+              });
     return packed;
 }
 
@@ -167,10 +168,11 @@ inline namespace TENSOROPS_ABI {
 /// A copy of a matrix, or of a batch of them, in the layout that `matmul` reads fastest as its right operand. It
 /// arrives in a function as a value of the same shape and type, which any op may read.
 template <detail::tensor_like X>
-auto prepack(const host& executor, const X& weights, prepack_options options = {}) {
+auto prepack(const pooled_host& executor, const X& weights, prepack_options options = {}) {
     static_assert(X::lives_in != memory::device, "tensorops: prepack on the host takes host data");
     return decltype(detail::find_packed(weights))(
-        weights.extents(), detail::pack_weights(detail::backend<host>::resolve(executor), weights, options.transposed));
+        weights.extents(),
+        detail::pack_weights(detail::backend<pooled_host>::resolve(executor), weights, options.transposed));
 }
 
 } // namespace TENSOROPS_ABI

@@ -1,4 +1,4 @@
-// Shares work among OpenMP threads, where the build has them and the work is worth it.
+// Shares work among the threads of the caller's pool or of OpenMP, where the work is worth it.
 #pragma once
 
 #include <tensorops/host/tuning.hpp>
@@ -7,20 +7,37 @@
 #include <omp.h>
 #endif
 
-namespace tensorops::detail::inline TENSOROPS_ABI {
+namespace tensorops::detail {
 
-#ifdef _OPENMP
-inline constexpr bool has_threads = true;
-#else
-inline constexpr bool has_threads = false;
-#endif
+/// Some work, cut into ranges that neither wait for nor depend on one another.
+struct shared_work {
+    void (*run)(const void* work, int share, std::int64_t first, std::int64_t last);
+    const void* work;
+    std::int64_t count;
+    int shares;
+
+    TENSOROPS_PER_BUILD void operator()(std::int64_t share) const {
+        run(work, static_cast<int>(share), count / shares * share + smaller(share, count % shares),
+            count / shares * (share + 1) + smaller(share + 1, count % shares));
+    }
+};
+
+/// A user's `parallel_for`, without its type. Differently built objects may pass it to one another.
+struct lent_pool {
+    void (*run)(lent_pool* self, const shared_work& task);
+    void (*destroy)(lent_pool* self);
+    int owners = 1;
+};
+
+inline namespace TENSOROPS_ABI {
 
 inline constexpr int max_threads = 1024;
 
-/// How many threads a request gives. 0 asks for OpenMP's default.
-inline int granted_threads([[maybe_unused]] int requested) {
+/// How many threads an executor gets. Without a pool, 0 asks for OpenMP's default.
+inline int granted_threads(const host& executor) {
+    if (executor.detail != nullptr) return smaller(executor.threads, max_threads);
 #ifdef _OPENMP
-    return smaller(requested == 0 ? omp_get_max_threads() : requested, max_threads);
+    return smaller(executor.threads == 0 ? omp_get_max_threads() : executor.threads, max_threads);
 #else
     return 1;
 #endif
@@ -32,30 +49,24 @@ inline int threads_for(int available, std::int64_t elements) {
                                 smaller<std::int64_t>(available, elements / tuning::elements_per_thread), 1));
 }
 
-using share_function = void (*)(const void* work, int share, std::int64_t first, std::int64_t last);
-
-inline __attribute__((noinline)) void run_shares(int shares, std::int64_t count, share_function run, const void* work) {
+inline __attribute__((noinline)) void run_shares(lent_pool* pool, const shared_work& task) {
+    if (pool != nullptr) return pool->run(pool, task);
 #ifdef _OPENMP
-#pragma omp parallel for num_threads(shares) schedule(static, 1)
+#pragma omp parallel for num_threads(task.shares) schedule(static, 1)
 #endif
-    for (int share = 0; share < shares; ++share)
-        run(work, share, count / shares * share + smaller<std::int64_t>(share, count % shares),
-            count / shares * (share + 1) + smaller<std::int64_t>(share + 1, count % shares));
+    for (int share = 0; share < task.shares; ++share) task(share);
 }
 
-/// Splits 0 up to `count` into at most `threads` ranges, and calls `work(share, first, last)` on each at once.
+/// Splits 0 up to `count` into at most `threads` ranges, and calls `work(share, first, last)` on each, perhaps at once.
 template <class Work>
-void share_out([[maybe_unused]] int threads, std::int64_t count, const Work& work) {
-#ifdef _OPENMP
-    const share_function run =
-        [](const void* erased, int share, std::int64_t first, std::int64_t last)
-            __attribute__((noinline)) { (*static_cast<const Work*>(erased))(share, first, last); };
+void share_out(const host& executor, int threads, std::int64_t count, const Work& work) {
+    const auto run = +[](const void* erased, int share, std::int64_t first, std::int64_t last)
+                          __attribute__((noinline)) { (*static_cast<const Work*>(erased))(share, first, last); };
     if (threads > 1 && count > 1)
-        return run_shares(static_cast<int>(smaller<std::int64_t>(threads, count)), count, run, &work);
+        return run_shares(executor.detail,
+                          {run, &work, count, static_cast<int>(smaller<std::int64_t>(threads, count))});
     run(&work, 0, 0, count);
-#else
-    work(0, 0, count);
-#endif
 }
 
-} // namespace tensorops::detail::inline TENSOROPS_ABI
+} // namespace TENSOROPS_ABI
+} // namespace tensorops::detail

@@ -13,6 +13,11 @@ constexpr value value_of(const extent& number);
 /// Not constexpr, so that the compiler shows its name where there is no trace to hold a message.
 inline void a_value_cannot_decide_a_branch_use_where() {}
 
+/// Out of line, or g++ warns that it might delete a graph that no value owns.
+__attribute__((noinline)) constexpr void release(graph* shared) {
+    if (--shared->references == 0) delete shared;
+}
+
 struct value_state {
     detail::graph* graph = nullptr;
     node_id id = no_node; // for a C++ number that has not met a graph
@@ -51,11 +56,11 @@ public:
         if (other.detail.owns) ++other.detail.graph->references;
         detail::graph* const released = detail.owns ? detail.graph : nullptr;
         detail = other.detail;
-        if (released != nullptr && --released->references == 0) delete released;
+        if (released != nullptr) detail::release(released);
         return *this;
     }
     constexpr ~value() {
-        if (detail.owns && --detail.graph->references == 0) delete detail.graph;
+        if (detail.owns) detail::release(detail.graph);
     }
 
     constexpr tensorops::shape shape() const {

@@ -6,8 +6,8 @@
 
 namespace tensorops::detail::inline TENSOROPS_ABI {
 
-/// Group `Group` of a schedule. By blocks, its scratch holds the members' hoisted values, the sums of each run of blocks, and then for each thread the
-/// block's buffers, what the members keep, and their own scratch.
+/// Group `Group` of a schedule. By blocks, its scratch holds the members' hoisted values, the sums of each run of
+/// blocks, and then for each thread the block's buffers, what the members keep, and their own scratch.
 template <class Host, class Scheduled, group_id Group>
 class stage_group {
     using call_type = call<typename Scheduled::traced>;
@@ -34,8 +34,9 @@ public:
     static __attribute__((noinline)) std::int64_t scratch_bytes(const Host& executor, const call_type& c, bool hoists) {
         const blocking cuts = cut(c, hoists);
         const sharing shares = share(executor, c, cuts);
-        return saturating_add(shared_bytes(cuts, shares), larger(shares.scratch_ahead,
-                                                     saturating_multiply(shares.threads, thread_bytes(cuts, shares))));
+        return saturating_add(
+            shared_bytes(cuts, shares),
+            larger(shares.scratch_ahead, saturating_multiply(shares.threads, thread_bytes(cuts, shares))));
     }
 
     static __attribute__((noinline)) void run(const Host& executor, const call_type& c, const frame& outer,
@@ -50,7 +51,7 @@ public:
             for_each_part(cuts, in, [&]<class Stage, bool IsLast>(const group_member&, const frame& own) {
                 if constexpr (!IsLast) Stage::run(executor, c, own, after_hoisted);
             });
-        share_out(shares.threads, cuts.grid.runs(), [&](int thread, std::int64_t first, std::int64_t last) {
+        share_out(executor, shares.threads, cuts.grid.runs(), [&](int thread, std::int64_t first, std::int64_t last) {
             frame own = in;
             own.of_block = past(after_hoisted, thread * thread_bytes(cuts, shares));
             for (std::int64_t i = first * cuts.grid.run; i < smaller(last * cuts.grid.run, cuts.grid.blocks); ++i)
@@ -60,7 +61,8 @@ public:
             for_each_part(cuts, in, [&]<class Stage, bool>(const group_member& m, const frame& own) {
                 if constexpr (Stage::sums_rows)
                     if (m.kept_bytes != 0) {
-                        block_sums<typename Stage::stage>::finish(Stage::bind(c, own), sums, cuts.grid.runs(), shares.sums);
+                        block_sums<typename Stage::stage>::finish(Stage::bind(c, own), sums, cuts.grid.runs(),
+                                                                  shares.sums);
                         sums += m.kept_bytes / 8;
                     }
             });
@@ -119,7 +121,8 @@ private:
             m.may_run_once = may_run_once;
             if constexpr (planned::stage::loops.has_kernel_op())
                 m.measure_op<typename planned::stage>(planned::bind(c, {}));
-            if constexpr (planned::sums_rows) m.sums = block_sums<typename planned::stage>::elements(planned::bind(c, {}));
+            if constexpr (planned::sums_rows)
+                m.sums = block_sums<typename planned::stage>::elements(planned::bind(c, {}));
         });
         const auto [own_bytes, summed_bytes] = c.template evaluate<Scheduled, plan.bytes, plan.summed_bytes>();
         plan_blocks(cuts.grid, larger(own_bytes, summed_bytes), cuts.members, count);
@@ -130,7 +133,8 @@ private:
     template <class Stage>
     static Host executor_for(const blocking& cuts, const Host& each, const group_member& m) {
         bool is_last = true;
-        for (const group_member* later = &m + 1; later != cuts.members + count; ++later) is_last = is_last && later->sums != 0;
+        for (const group_member* later = &m + 1; later != cuts.members + count; ++later)
+            is_last = is_last && later->sums != 0;
         if constexpr (Stage::stage::loops.has_kernel_op() || Stage::sums_rows)
             return each;
         else
@@ -176,7 +180,8 @@ private:
                     using summed = block_sums<typename Stage::stage>;
                     auto b = Stage::bind(c, own);
                     summed::redirect(b, kept);
-                    Stage::code::template run<typename Stage::stage>(shares.each, b, scratch, static_cast<void*>(nullptr));
+                    Stage::code::template run<typename Stage::stage>(shares.each, b, scratch,
+                                                                     static_cast<void*>(nullptr));
                     summed::add(b, sums, number % cuts.grid.run == 0);
                     sums += m.kept_bytes / 8;
                     kept = past(kept, m.kept_bytes);

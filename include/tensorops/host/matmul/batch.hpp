@@ -106,8 +106,8 @@ std::int64_t batch_bytes(const host& executor, std::int64_t each, std::int64_t r
 
 /// Threads take pieces of the depth, whose sums are then added in order.
 template <class T, class A, class B>
-void multiply_in_pieces(const product_batch<A, B>& all, const product_way<T, A, B>& way, int threads, void* memory,
-                        const product_sink<T>& sink) {
+void multiply_in_pieces(const product_batch<A, B>& all, const product_way<T, A, B>& way, const host& executor,
+                        int threads, void* memory, const product_sink<T>& sink) {
     const std::int64_t rows = all.count * all.first.rows;
     const std::int64_t pitch = round_up(all.first.columns, simd_lanes);
     const std::int64_t length =
@@ -121,7 +121,7 @@ void multiply_in_pieces(const product_batch<A, B>& all, const product_way<T, A, 
         pack_rows(to.data + row * to.row_stride + column, to.row_stride, plane<const T>{given, given_pitch, 1}, count,
                   columns);
     };
-    share_out(threads, pieces * all.count, [&](int share, std::int64_t first, std::int64_t last) {
+    share_out(executor, threads, pieces * all.count, [&](int share, std::int64_t first, std::int64_t last) {
         for (std::int64_t i = first; i < last; ++i) {
             const matrix_product<A, B> p = all[i % all.count];
             const std::int64_t k = i / all.count * length;
@@ -143,7 +143,7 @@ __attribute__((noinline)) void multiply_batch(const product_batch<A, B>& all, co
     const std::int64_t columns = all.first.columns;
     const int threads = threads_for_product(executor.threads, all.count * rows, columns, all.first.depth);
     if (all.first.depth >= 2 * tuning::depth_piece && depth_pieces(all.count * rows, columns, all.first.depth) != 1)
-        return multiply_in_pieces(all, way, threads, memory, sink);
+        return multiply_in_pieces(all, way, executor, threads, memory, sink);
     if (threads == 1 && kept != nullptr && all.count == 1)
         return static_cast<kept_panels*>(kept)->multiply(all.first, way, way.sizes.of_thread(memory, 0), sink);
     if (threads == 1) {
@@ -157,7 +157,7 @@ __attribute__((noinline)) void multiply_batch(const product_batch<A, B>& all, co
     const int down = threads / across;
     const std::int64_t strips = divide_up(rows, height);
     const std::int64_t panels = divide_up(columns, width);
-    share_out(threads, threads, [&](int share, std::int64_t /*first*/, std::int64_t /*last*/) {
+    share_out(executor, threads, threads, [&](int share, std::int64_t /*first*/, std::int64_t /*last*/) {
         const std::int64_t left = panels * (share % across) / across * width;
         const std::int64_t right = smaller(panels * (share % across + 1) / across * width, columns);
         const std::int64_t last = all.count * strips * (share / across + 1) / down;

@@ -93,23 +93,24 @@ struct tuned_op<host, op::attention> {
         };
 
         // Threads take the tasks in turn, since causal ones grow along a matrix.
-        share_out(plan.threads, plan.threads, [&](int share, std::int64_t /*first*/, std::int64_t /*last*/) {
-            const auto room = room_of(share);
-            for (std::int64_t task = share; task < all.count(); task += plan.threads) {
-                const std::int64_t matrix = task / all.pieces / all.panels;
-                const auto p = panel_of<Bound>(job, all, task, q, k, v, mask...);
-                if (plan.is_narrow() && have_contiguous_rows(k, v))
-                    room.narrow.run(p, room.out);
-                else
-                    room.wide.run(p, room.out);
-                if (all.pieces == 1)
-                    finish(job, all, matrix, p.first_row, p.rows, room.out);
-                else
-                    copy_plane<T, false>(
-                        {partials + all.partial_at(matrix, task % all.pieces, p.first_row), all.partial_size(), 1},
-                        {room.out.data, room.out.row_stride, 1}, p.rows, all.partial_size());
-            }
-        });
+        share_out(job.executor, plan.threads, plan.threads,
+                  [&](int share, std::int64_t /*first*/, std::int64_t /*last*/) {
+                      const auto room = room_of(share);
+                      for (std::int64_t task = share; task < all.count(); task += plan.threads) {
+                          const std::int64_t matrix = task / all.pieces / all.panels;
+                          const auto p = panel_of<Bound>(job, all, task, q, k, v, mask...);
+                          if (plan.is_narrow() && have_contiguous_rows(k, v))
+                              room.narrow.run(p, room.out);
+                          else
+                              room.wide.run(p, room.out);
+                          if (all.pieces == 1)
+                              finish(job, all, matrix, p.first_row, p.rows, room.out);
+                          else
+                              copy_plane<T, false>({partials + all.partial_at(matrix, task % all.pieces, p.first_row),
+                                                    all.partial_size(), 1},
+                                                   {room.out.data, room.out.row_stride, 1}, p.rows, all.partial_size());
+                      }
+                  });
         if (all.pieces == 1) return;
         const plane<T> out = room_of(0).out;
         for (std::int64_t panel = 0; panel < all.matrices * all.panels; ++panel) {

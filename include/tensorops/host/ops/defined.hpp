@@ -33,16 +33,16 @@ struct by_element {
         if constexpr (has_results<Op>) {
             constexpr std::int64_t capacity = tuning::op_tile_elements / 4;
             const std::int64_t width = smaller(job.extent(Job::rank - 1), capacity);
-            for_each_tile<stage>(job.b, threads_for(job.executor.threads, saturating_multiply(job.size(), cost)),
-                                 {capacity / width, width},
-                                 [&](const typename Job::index& at, std::int64_t rows, std::int64_t columns) {
-                                     alignas(64) char memory[capacity * result_block<stage>::bytes_before()];
-                                     const result_block<stage> results{memory, capacity};
-                                     for_each_element(at, rows, columns, [&](std::int64_t i, const auto& all) {
-                                         std::apply([&](auto... each) { results.put(i, each...); }, all);
-                                     });
-                                     job.emit(at, rows, columns, results, 0, columns);
-                                 });
+            for_each_tile<stage>(
+                job.executor, job.b, threads_for(job.executor.threads, saturating_multiply(job.size(), cost)),
+                {capacity / width, width}, [&](const typename Job::index& at, std::int64_t rows, std::int64_t columns) {
+                    alignas(64) char memory[capacity * result_block<stage>::bytes_before()];
+                    const result_block<stage> results{memory, capacity};
+                    for_each_element(at, rows, columns, [&](std::int64_t i, const auto& all) {
+                        std::apply([&](auto... each) { results.put(i, each...); }, all);
+                    });
+                    job.emit(at, rows, columns, results, 0, columns);
+                });
         } else {
             using T = typename Job::type;
             job.for_each_tile(

@@ -109,7 +109,7 @@ struct host_job : op_job<Stage> {
         const bool is_direct =
             direct.data != nullptr && (height == 1 || (direct.row_stride == width && width == extent(rank - 1)));
         detail::for_each_tile<Stage>(
-            b, used, {height, width}, [&](const index& at, std::int64_t rows, std::int64_t columns) {
+            executor, b, used, {height, width}, [&](const index& at, std::int64_t rows, std::int64_t columns) {
                 alignas(64) type elements[capacity];
                 std::int64_t row = 0;
                 for (int k = 0; k < rank - 1; ++k) row = row * extent(k) + at.at[k];

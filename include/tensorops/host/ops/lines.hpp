@@ -30,7 +30,7 @@ public:
     /// Calls `make(at, put, room)` for the line that starts at each `at`. It calls `put(i, results...)` for each `i`.
     template <class Make>
     void run(const host_job<Stage>& job, const Make& make) const {
-        share_out(threads_, groups_, [&](int share, std::int64_t first, std::int64_t last) {
+        share_out(job.executor, threads_, groups_, [&](int share, std::int64_t first, std::int64_t last) {
             char* const room = static_cast<char*>(job.scratch) + share * thread_bytes();
             const result_block<Stage> results{room + room_, capacity_};
             for (std::int64_t group = first; group < last; ++group) {

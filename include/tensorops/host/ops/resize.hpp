@@ -94,7 +94,7 @@ struct tuned_op<host, op::resize> {
         const std::int64_t rows = job.size() / job.extent(last);
         const std::int64_t bands = divide_up(job.extent(last), rows_type::width);
         const int threads = threads_for(job.executor.threads, job.size());
-        share_out(threads, bands * rows, [&](int share, std::int64_t first, std::int64_t end) {
+        share_out(job.executor, threads, bands * rows, [&](int share, std::int64_t first, std::int64_t end) {
             rows_type& kept = *new (static_cast<rows_type*>(job.scratch) + share) rows_type;
             alignas(64) T results[tuning::op_tile_elements + simd_lanes];
             for (std::int64_t i = first, count = 0; i < end; i += count) {

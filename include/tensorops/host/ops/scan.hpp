@@ -25,7 +25,8 @@ struct tuned_op<host, op::cumsum> {
         const std::int64_t width = smaller(widest, max_lines);
         const std::int64_t groups = divide_up(lines, width);
 
-        share_out(threads_for(job.executor.threads, x.size()), x.size() / job.extent(along) / lines * groups,
+        share_out(job.executor, threads_for(job.executor.threads, x.size()),
+                  x.size() / job.extent(along) / lines * groups,
                   [&](int /*share*/, std::int64_t first, std::int64_t last) {
                       for (std::int64_t item = first; item < last; ++item) {
                           typename Job::index at;

@@ -70,8 +70,8 @@ public:
         if constexpr (Job::rank == 2) {
             run_one(sweep_type(job.b, {}), all.first);
         } else {
-            share_out(threads_for_product(job.executor.threads, all.count * Rows, Columns, Depth), all.count,
-                      [&](int /*share*/, std::int64_t first, std::int64_t last) __attribute__((noinline)) {
+            share_out(job.executor, threads_for_product(job.executor.threads, all.count * Rows, Columns, Depth),
+                      all.count, [&](int /*share*/, std::int64_t first, std::int64_t last) __attribute__((noinline)) {
                           for (std::int64_t i = first; i < last; ++i) {
                               typename Job::index at;
                               at.template unflatten<0, Job::rank - 2>(job.b, i);

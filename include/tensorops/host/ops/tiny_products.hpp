@@ -22,7 +22,7 @@ __attribute__((noinline)) void multiply_tiny(const Job& job, const product_batch
     const std::int64_t at_once = tuning::op_tile_elements / (rows * columns);
     const plane<T> direct = job.direct_store();
     share_out(
-        threads_for(job.executor.threads, all.count * rows * all.first.depth), all.count,
+        job.executor, threads_for(job.executor.threads, all.count * rows * all.first.depth), all.count,
         [&](int /*share*/, std::int64_t first, std::int64_t last) {
             alignas(64) T sums[tuning::op_tile_elements + simd_lanes];
             for (std::int64_t count = 0; first < last; first += count) {

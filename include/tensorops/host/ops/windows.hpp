@@ -28,7 +28,7 @@ struct window_nest {
     template <class Bound, class Job, class X, class... Rest>
     static void run(const Job& job, const X& x, const Rest&... rest) {
         if constexpr (needs_scratch<typename Job::stage>)
-            run_windows<Terms>(problem_for(Bound::get(), job.b.values, x, rest...), job.executor.threads,
+            run_windows<Terms>(problem_for(Bound::get(), job.b.values, x, rest...), job.executor,
                                static_cast<typename Job::type*>(job.scratch), x.data(), Self::weights_of(x, rest...),
                                sink_of(job));
         else

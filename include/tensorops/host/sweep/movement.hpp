@@ -28,7 +28,8 @@ constexpr bool only_moves() {
 template <class Bits>
 class banded_copies {
 public:
-    banded_copies(const std::int64_t* extents, int loops, int threads) : extents_(extents), threads_(threads) {
+    banded_copies(const host& executor, const std::int64_t* extents, int loops, int threads)
+        : executor_(executor), extents_(extents), threads_(threads) {
         std::int64_t inner = 1;
         constexpr std::int64_t wanted = tuning::patched_band_bytes / sizeof(Bits);
         for (loop_ = loops - 1; loop_ > 0 && extents[loop_] <= wanted / inner; --loop_) inner *= extents[loop_];
@@ -45,7 +46,7 @@ public:
     }
 
     __attribute__((noinline)) void flush() {
-        share_out(threads_, bands_, [&](int /*share*/, std::int64_t first, std::int64_t last) {
+        share_out(executor_, threads_, bands_, [&](int /*share*/, std::int64_t first, std::int64_t last) {
             for (std::int64_t band = first; band < last; ++band) run_band(band);
         });
         count_ = 0;
@@ -85,6 +86,7 @@ private:
         }
     }
 
+    const host& executor_;
     const std::int64_t* extents_;
     int threads_, loop_ = 0, count_ = 0;
     std::int64_t steps_ = 0, along_ = 0, bands_ = 0;
@@ -114,7 +116,7 @@ bool move_patches(const host& executor, const typename Stage::binding& b, std::i
         if (all.strides.at[last] != 1 || !(is_short || is_shuffled(step))) return false;
     }
 
-    banded_copies<typename reader::bits> copies(all.counts.at, Stage::rank,
+    banded_copies<typename reader::bits> copies(executor, all.counts.at, Stage::rank,
                                                 threads_for(executor.threads, elements * size / 16));
     if (!all.for_each_patch(runs, [&](const patch& where, const auto& copy) { copies.add(where, copy); })) return false;
     copies.flush();

@@ -15,7 +15,8 @@ struct tiling {
 
 /// Calls `visit(index, rows, columns)` on tiles that cover the stage's loops, none of which is empty.
 template <class Stage, class Visit>
-TENSOROPS_INLINE void for_each_tile(const typename Stage::binding& b, int threads, tiling tiles, const Visit& visit) {
+TENSOROPS_INLINE void for_each_tile(const host& executor, const typename Stage::binding& b, int threads, tiling tiles,
+                                    const Visit& visit) {
     constexpr int column = Stage::rank - 1;
     constexpr int row = larger(column - 1, 0);
     const std::int64_t columns = b.values[column];
@@ -26,7 +27,7 @@ TENSOROPS_INLINE void for_each_tile(const typename Stage::binding& b, int thread
     const std::int64_t slow_count = tiles.goes_down ? across : down;
     std::int64_t count = down * across;
     for (int k = 0; k < row; ++k) count *= b.values[k];
-    share_out(threads, count, [&](int /*share*/, std::int64_t first, std::int64_t last) {
+    share_out(executor, threads, count, [&](int /*share*/, std::int64_t first, std::int64_t last) {
         loop_index<Stage> index;
         std::int64_t fast = first % fast_count;
         std::int64_t slow = first / fast_count % slow_count;
@@ -151,7 +152,7 @@ private:
         tiles.rows = has(reach_by::irregular) ? smaller<std::int64_t>(capacity / tiles.columns, layout::irregular_rows)
                                               : capacity / tiles.columns;
         if (tiles.rows > 8) tiles.rows -= tiles.rows % (tiles.rows < 16 ? 8 : 16);
-        for_each_tile<Stage>(b, threads_for(executor.threads, layout::work_of(elements, staged)), tiles,
+        for_each_tile<Stage>(executor, b, threads_for(executor.threads, layout::work_of(elements, staged)), tiles,
                              [&](const loop_index<Stage>& index, std::int64_t rows, std::int64_t width) {
                                  tile<layout::entries> t(rows, width, use);
                                  tile_runner<Stage, 0>::run(b, index, t);

@@ -118,6 +118,7 @@ class reduction_nest {
     };
 
     struct block_state {
+        const host& executor;
         const binding& b;
         const cuts& cut;
         loop_index<Stage> index;
@@ -197,16 +198,17 @@ class reduction_nest {
                                                        sweep_function sweep, combine_function join) {
         const int parts = s.cut.parts();
         auto part = [&](std::int64_t i) -> totals& { return i == 0 ? results : others[i - 1]; };
-        share_out(s.cut.threads, parts, [&](int /*share*/, std::int64_t first_part, std::int64_t last_part) {
-            for (std::int64_t i = first_part; i < last_part; ++i) {
-                std::int64_t first = 0;
-                std::int64_t last = s.cut.pieces;
-                for (int bit = parts / 2; bit != 0; bit /= 2)
-                    ((i & bit) != 0 ? first : last) = first + (last - first) / 2;
-                sweep(s, first, last, part(i));
-            }
-            if (s.cut.use.streams) stream_fence();
-        });
+        share_out(s.executor, s.cut.threads, parts,
+                  [&](int /*share*/, std::int64_t first_part, std::int64_t last_part) {
+                      for (std::int64_t i = first_part; i < last_part; ++i) {
+                          std::int64_t first = 0;
+                          std::int64_t last = s.cut.pieces;
+                          for (int bit = parts / 2; bit != 0; bit /= 2)
+                              ((i & bit) != 0 ? first : last) = first + (last - first) / 2;
+                          sweep(s, first, last, part(i));
+                      }
+                      if (s.cut.use.streams) stream_fence();
+                  });
         for (int step = 1; step < parts; step *= 2)
             for (int i = 0; i < parts; i += 2 * step) join(s.count, part(i), part(i + step));
     }
@@ -221,20 +223,20 @@ class reduction_nest {
                     for (std::int64_t i = 0; i * simd_lanes < s.count; ++i)
                         static_cast<total<R>&>(results).at[i] = reducer_at<R>::identity();
                 });
-            } else if (has_threads && s.cut.shares_pieces) {
-                if constexpr (has_threads) share_pieces(s, results, spare, &sweep_pieces<Number>, &combine<Number>);
+            } else if (s.cut.shares_pieces) {
+                share_pieces(s, results, spare, &sweep_pieces<Number>, &combine<Number>);
             } else {
                 sweep_pieces<Number>(s, 0, s.cut.pieces, results);
             }
         });
     }
 
-    static __attribute__((noinline)) void run_blocks(const binding& b, const cuts& cut, std::int64_t first,
-                                                     std::int64_t last, char* scratch) {
+    static __attribute__((noinline)) void run_blocks(const host& executor, const binding& b, const cuts& cut,
+                                                     std::int64_t first, std::int64_t last, char* scratch) {
         alignas(64) char on_stack[stack_bytes];
         alignas(64) char of_groups[max_groups * bytes_of_spills(false) + 1];
         char* next[] = {of_groups, cut.kept_size <= stack_bytes ? on_stack : scratch};
-        block_state s{b, cut, {}, 0, {}};
+        block_state s{executor, b, cut, {}, 0, {}};
         for_each_index<swept::spills::size>([&]<int C>() {
             constexpr spill_data c = swept::spills::at[C];
             constexpr std::int64_t size = size_of(c.type);
@@ -260,8 +262,6 @@ class reduction_nest {
     }
 
 public:
-    static constexpr bool needs_scratch = kept_bytes != 0 || has_threads;
-
     static __attribute__((noinline)) std::int64_t scratch_bytes(const host& executor, const binding& b) {
         const cuts cut(executor, order::arranged(b));
         if (cut.shares_pieces) return saturating_add(heap_bytes(cut), (cut.parts() - 1) * std::int64_t{sizeof(totals)});
@@ -271,9 +271,9 @@ public:
     static __attribute__((noinline)) void run(const host& executor, const binding& given, void* scratch) {
         const binding& b = order::arranged(given);
         const cuts cut(executor, b);
-        share_out(cut.shares_pieces ? 1 : cut.threads, cut.blocks,
+        share_out(executor, cut.shares_pieces ? 1 : cut.threads, cut.blocks,
                   [&](int share, std::int64_t first, std::int64_t last) {
-                      run_blocks(b, cut, first, last, static_cast<char*>(scratch) + share * heap_bytes(cut));
+                      run_blocks(executor, b, cut, first, last, static_cast<char*>(scratch) + share * heap_bytes(cut));
                   });
     }
 };

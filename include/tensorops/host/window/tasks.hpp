@@ -219,13 +219,14 @@ __attribute__((noinline)) std::int64_t window_scratch_bytes(const window_problem
 }
 
 template <window_terms_are Terms, class T, class X, class W>
-__attribute__((noinline)) void run_windows(const window_problem& p, int threads, T* scratch, const X* x, const W* w,
-                                           window_sink<T> sink) {
+__attribute__((noinline)) void run_windows(const window_problem& p, const host& executor, T* scratch, const X* x,
+                                           const W* w, window_sink<T> sink) {
     const window_plan plan(p, sizeof(T));
     const std::int64_t each = window_tasks<Terms, T, X, W>(p, plan, nullptr).elements();
-    share_out(plan.threads(p, threads), plan.tasks(p), [&](int share, std::int64_t first, std::int64_t last) {
-        window_tasks<Terms, T, X, W>(p, plan, scratch + share * each).run(x, w, first, last, sink);
-    });
+    share_out(executor, plan.threads(p, executor.threads), plan.tasks(p),
+              [&](int share, std::int64_t first, std::int64_t last) {
+                  window_tasks<Terms, T, X, W>(p, plan, scratch + share * each).run(x, w, first, last, sink);
+              });
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI
