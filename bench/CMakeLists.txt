@@ -61,3 +61,11 @@ target_compile_definitions(compare PRIVATE
 add_library(llm OBJECT EXCLUDE_FROM_ALL llm/model.cpp ${PROJECT_SOURCE_DIR}/examples/llm/generate.cpp)
 target_include_directories(llm PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(llm PRIVATE tensorops_development)
+
+# The same source as a portable file, and with this build's own flags. A copy has source properties of its own.
+add_executable(portable EXCLUDE_FROM_ALL portable/main.cpp portable/workloads.cpp)
+target_link_libraries(portable PRIVATE tensorops_development)
+file(CONFIGURE OUTPUT portable_workloads.cpp
+     CONTENT "#include \"@CMAKE_CURRENT_SOURCE_DIR@/portable/workloads.cpp\" // NOLINT(bugprone-suspicious-include)\n")
+tensorops_portable_sources(portable ${CMAKE_CURRENT_BINARY_DIR}/portable_workloads.cpp)
+set_target_properties(portable PROPERTIES OUTPUT_NAME compare_portable)
