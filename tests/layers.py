@@ -12,7 +12,14 @@ LIBRARY = Path(__file__).resolve().parents[1] / "include" / "tensorops"
 # The parts of each folder that has any, from the bottom up. Those on one level may not include each other. A header
 # counts with the folder of its name, and the other headers at the top, such as npy.hpp, are above all the folders.
 LEVELS = {
-    "": [["core"], ["lanes", "program"], ["execute"], ["op"], ["gradient", "host", "gpu"], ["bench", "npy", "safetensors"]],
+    "": [
+        ["core"],
+        ["lanes", "program"],
+        ["execute"],
+        ["op"],
+        ["gradient", "host", "gpu"],
+        ["bench", "npy", "safetensors"],
+    ],
     "host": [
         ["host"],
         ["tuning"],

@@ -5,9 +5,9 @@ Usage: python torch_op.py PATH/TO/libtorch_op.so
 
 import ctypes
 import sys
-from typing import Any
 
 import torch
+from torch.autograd.function import FunctionCtx
 
 # A DLPack tensor travels through Python in a capsule of this name.
 CAPSULE = b"dltensor"
@@ -19,11 +19,12 @@ capsule_of = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_
 )
 
 
-def call(function: Any, count: int, *inputs: torch.Tensor) -> list[torch.Tensor]:
+def call(name: str, count: int, *inputs: torch.Tensor) -> list[torch.Tensor]:
     # The capsules keep the inputs alive during the call. PyTorch takes over the results, and frees them.
     capsules = [each.detach().__dlpack__() for each in inputs]
     pointers = (ctypes.c_void_p * len(inputs))(*(pointer_in(each, CAPSULE) for each in capsules))
     results = (ctypes.c_void_p * count)()
+    function = AddRmsNorm.library[name]
     function.restype = ctypes.c_char_p
     if message := function(pointers, results):
         raise ValueError(message.decode())
@@ -34,14 +35,14 @@ class AddRmsNorm(torch.autograd.Function):  # type: ignore[misc]
     library: ctypes.CDLL
 
     @staticmethod
-    def forward(context: Any, *inputs: torch.Tensor) -> torch.Tensor:
+    def forward(context: FunctionCtx, *inputs: torch.Tensor) -> torch.Tensor:
         context.save_for_backward(*inputs)
-        return call(AddRmsNorm.library.forward, 1, *inputs)[0]
+        return call("forward", 1, *inputs)[0]
 
     @staticmethod
-    def backward(context: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    def backward(context: FunctionCtx, cotangent: torch.Tensor) -> tuple[torch.Tensor, ...]:
         inputs = context.saved_tensors
-        gradients = call(AddRmsNorm.library.backward, len(inputs), *inputs, cotangent)
+        gradients = call("backward", len(inputs), *inputs, cotangent)
         return tuple(each.view(like.shape) for each, like in zip(gradients, inputs, strict=True))
 
 

@@ -20,7 +20,12 @@ HEADLINES = {
 # The interpreter names every op that has code of its own, or its tests would fail.
 OP_LISTS = [Path(__file__).parents[1] / "property" / name for name in ("scalar_ops.hpp", "stage_interpreter.hpp")]
 # Ops that are aliases, and the types that they stand for.
-TYPE_OF = {"argmax": "arg_extreme", "argmin": "arg_extreme", "conv": "convolutionILb0", "conv_transpose": "convolutionILb1"}
+TYPE_OF = {
+    "argmax": "arg_extreme",
+    "argmin": "arg_extreme",
+    "conv": "convolutionILb0",
+    "conv_transpose": "convolutionILb1",
+}
 TYPE_OF |= {"max_pool": "6pooledE0", "average_pool": "6pooledE1"}
 
 

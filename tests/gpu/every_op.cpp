@@ -50,7 +50,8 @@ constexpr auto decoding = [](value x, value bytes) {
 constexpr auto on_images = [](value x) {
     const value planes = unsqueeze(x, 0);
     const value pooled = max_pool(conv(planes, planes, {.pads = {1, 1}}), {3});
-    return resize(pooled + average_pool(conv_transpose(planes, transpose(planes, {1, 0, 2})), {2}), {1, 2, 5}, {.mode = to::resize_mode::cubic});
+    return resize(pooled + average_pool(conv_transpose(planes, transpose(planes, {1, 0, 2})), {2}), {1, 2, 5},
+                  {.mode = to::resize_mode::cubic});
 };
 
 auto launch_images(matrix<float> x) { return to::run(to::gpu{}, on_images, x); }

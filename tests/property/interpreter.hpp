@@ -44,7 +44,8 @@ public:
         }
         schedule_.emplace(g, outputs_, detail::schedule_options{.groups = like_host});
         const detail::scheduler general(g, outputs_, {.assumes = false, .groups = like_host});
-        if (schedule().assumption != 1 && !has_stand_ins(g) && !gains_by_assuming(schedule(), general.result().as<detail::viewed>()))
+        if (schedule().assumption != 1 && !has_stand_ins(g) &&
+            !gains_by_assuming(schedule(), general.result().as<detail::viewed>()))
             schedule_.emplace(g, outputs_, detail::schedule_options{.assumes = false, .groups = like_host});
         detours_.emplace(g, schedule());
     }

@@ -145,7 +145,9 @@ private:
         const long double after = (losses[2].value - losses[1].value) / h;
         const long double tolerance = 1e-5 * (1 + std::abs(after));
         // A kink or a jump is in the way.
-        if (!is_known(losses[0]) || !is_known(losses[2]) || !(std::abs(after - before) < tolerance) || std::abs(after) > 1e6) return;
+        if (!is_known(losses[0]) || !is_known(losses[2]) || !(std::abs(after - before) < tolerance) ||
+            std::abs(after) > 1e6)
+            return;
         if (std::abs(slope - (before + after) / 2) <= tolerance)
             counts.right += std::abs(slope) > 1e-3 ? 1 : 0;
         else

@@ -127,7 +127,8 @@ constexpr V settled(const V& x, const shape& narrow) {
         for (const extent& each : kept) dims.push_back(each);
         const V parts = remap(general, dims, [&](const position& at, position& from) {
             for (int k = split.size(); k < at.size(); ++k) from.push_back(at[k]);
-            for (int i = 0; i < split.size(); ++i) from[static_cast<int>(split[i])] = from[static_cast<int>(split[i])] + at[i];
+            for (int i = 0; i < split.size(); ++i)
+                from[static_cast<int>(split[i])] = from[static_cast<int>(split[i])] + at[i];
             return 1;
         });
         general = tensorops::squeeze(tensorops::reduce_sum(parts, added), added);

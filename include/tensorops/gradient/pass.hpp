@@ -85,7 +85,8 @@ private:
     constexpr void find_active() {
         for (const variable_node& each : variables_) last_ = larger<int>(last_, each.id);
         for (int id = first_; id <= last_; ++id) states_.add({});
-        for (const variable_node& each : variables_) state(each.id) = {.is_variable = true, .is_active = each.is_wanted};
+        for (const variable_node& each : variables_)
+            state(each.id) = {.is_variable = true, .is_active = each.is_wanted};
         // An outer composite is noted after those inside it, and so takes their place.
         for (int c = first_composition_; c < g_.compositions.size; ++c) {
             const range results = g_.compositions[c].results;
@@ -110,7 +111,8 @@ private:
         if (n.op->selects_result || results.first != id) return;
         if (n.op->has_results) {
             results = {id + 1, 0};
-            while (id + 1 + results.count < g_.nodes.size && g_.nodes[id + 1 + results.count].op->selects_result) ++results.count;
+            while (id + 1 + results.count < g_.nodes.size && g_.nodes[id + 1 + results.count].op->selects_result)
+                ++results.count;
         }
         bool is_reached = false;
         for (int r = results.first; r < results.first + results.count && r <= last_; ++r) {
@@ -141,9 +143,15 @@ private:
         }
         if (n.is == role::kernel) add_waiting(no_node);
         list<V> kept;
-        backward b{{all.items, n.inputs.count}, 0, {}, made[0], cotangents[0], {made, results.count},
-                   {cotangents, results.count}, {&g_, n, &kept}};
-        for (; b.index < n.inputs.count && goes_on(); ++b.index) {
+        backward b{{all.items, n.inputs.count},
+                   0,
+                   {},
+                   made[0],
+                   cotangents[0],
+                   {made, results.count},
+                   {cotangents, results.count},
+                   {&g_, n, &kept}};
+        for (; b.index != n.inputs.count && goes_on(); ++b.index) {
             if (!reads_active(n, b.index)) continue;
             b.input = all.items[b.index];
             if (n.op->has_gradient)
@@ -163,19 +171,21 @@ private:
         const shape own = b.input.shape();
         const shape both[] = {own, wide};
         g_.inputs = {g_.edges.add({b.input.detail.id}), 2};
-        g_.edges.add({given.detail.id});
+        g_.edges.add(edge{given.detail.id});
         const check_shapes check(shapes(both, 2, &g_), op.name);
         check.require(wide.rank() >= own.rank(), "its rule gives a gradient of too low a rank for input {}", b.index);
         for (int k = -own.rank(); k < 0; ++k)
             check.require(own[k] == wide[k] || own[k] == 1,
-                          "its rule gives extent {} instead of {} for the gradient of input {}", wide[k], own[k], b.index);
+                          "its rule gives extent {} instead of {} for the gradient of input {}", wide[k], own[k],
+                          b.index);
         add(b.input.detail.id, given);
     }
 
     /// Sums over the leading axes wait, so that they follow the stage that makes the gradient of those rows.
     constexpr void add(node_id target, const V& gradient) {
         if (gradient.detail.id == no_node || !is_active(target) || !goes_on()) return;
-        if (g_.nodes.items[gradient.detail.id].extents == g_.nodes.items[target].extents) return accumulate(target, gradient);
+        if (g_.nodes.items[gradient.detail.id].extents == g_.nodes.items[target].extents)
+            return accumulate(target, gradient);
         const shape wide = gradient.shape();
         const shape own = g_.shape_of(target);
         int first = 0;

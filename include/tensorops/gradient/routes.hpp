@@ -17,7 +17,8 @@ struct route_number {
     static constexpr std::string_view name() { return "gather"; }
     template <class Self, class F>
     static constexpr auto reflect(Self& self, F f) {
-        return pack(f(self.dims, "dims"), f(self.number, "number"), f(self.first_rule, "first_rule"), f(self.rules, "rules"));
+        return pack(f(self.dims, "dims"), f(self.number, "number"), f(self.first_rule, "first_rule"),
+                    f(self.rules, "rules"));
     }
     template <class Shapes = shapes>
     constexpr shape compute_shape(Shapes in) const {
@@ -34,7 +35,8 @@ template <a_value V>
 class route_reversal {
 public:
     constexpr explicit route_reversal(const backward& b)
-        : b_(b), cotangent_(b.cotangent), g_(*b.detail.graph), n_(b.detail.applied), in_(b.input.shape()), out_(b.result.shape()) {}
+        : b_(b), cotangent_(b.cotangent), g_(*b.detail.graph), n_(b.detail.applied), in_(b.input.shape()),
+          out_(b.result.shape()) {}
 
     /// A movement of the cotangent where the map can be inverted, and otherwise a scatter.
     constexpr V gradient() {
@@ -74,7 +76,8 @@ private:
             steps_[k].first = {&g_, parts.base};
             if (axes == 0) continue;
             const symbol step = parts.strides[steps_[k].axis = std::countr_zero(axes)];
-            steps_[k].stretches = parts.base == 0 && step == (in_[k] != 1).detail.symbol && !is_constant(step) && taken_ == 1;
+            steps_[k].stretches =
+                parts.base == 0 && step == (in_[k] != 1).detail.symbol && !is_constant(step) && taken_ == 1;
             steps_[k].step = steps_[k].stretches ? 1 : step;
             if (parts.rest != 0 || !is_constant(steps_[k].step)) return false;
         }
@@ -156,10 +159,12 @@ private:
         for (int i = n_.data.count - 1; i >= 0; --i) {
             const route r = g_.routes[n_.data.first + i];
             const box from = g_.boxes[r.from];
-            const extent own = r.input == b_.index ? entry_of([&](int k) { return extent(&g_, from.at[k]); }) : extent(0);
+            const extent own =
+                r.input == b_.index ? entry_of([&](int k) { return extent(&g_, from.at[k]); }) : extent(0);
             entry = tensorops::select(extent(&g_, r.when), own, entry);
         }
-        const V entries = tensorops::apply(deferred<route_number, V>{out_.extents(), entry, n_.rules.first, n_.rules.count}, b_.inputs);
+        const V entries = tensorops::apply(
+            deferred<route_number, V>{out_.extents(), entry, n_.rules.first, n_.rules.count}, b_.inputs);
         const V sums = tensorops::scatter_nd(filled_with<V>(g_, shape(cotangent_.dtype(), {in_.size() + 1}), 0),
                                              tensorops::reshape(entries, {out_.size(), 1}, {.allow_zero = true}),
                                              tensorops::reshape(cotangent_, {out_.size()}, {.allow_zero = true}),

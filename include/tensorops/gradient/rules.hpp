@@ -58,7 +58,8 @@ struct step : backward {
     }
 
     /// Each slice of `updates` along `axis` goes to the slice of `x` that its entry of `list` names.
-    static constexpr V scatter_slices(const V& x, const V& list, const V& updates, int axis, scatter reduction = scatter::add) {
+    static constexpr V scatter_slices(const V& x, const V& list, const V& updates, int axis,
+                                      scatter reduction = scatter::add) {
         const V indices = remap(list, updates.shape().extents(), [&](const position& at, position& from) {
             from.push_back(at[axis]);
             return 1;
@@ -111,8 +112,8 @@ struct rule_table {
     bool is_taken[size]{};
 
     constexpr rule_table() {
-        for (const rule& each : {rule{key_of<Op>::key, &call_rule<V, Op>,
-                                      Op::kind == kind::pointwise && !info_of<Op>.stands_in}...}) {
+        for (const rule& each :
+             {rule{key_of<Op>::key, &call_rule<V, Op>, Op::kind == kind::pointwise && !info_of<Op>.stands_in}...}) {
             const int place = place_of(each.op);
             rules[place] = each;
             is_taken[place] = true;
@@ -129,10 +130,10 @@ struct rule_table {
 /// A composite that is not here is differentiated through its parts, and a movement through its index map.
 template <class V>
 inline constexpr rule_table<
-    V, stopped, kept_apart, stand_in<false>, stand_in<true>, op::add, op::sub, op::mul, op::neg, op::fma, op::max, op::min, op::abs, op::sign,
-    op::mod, op::fmod, op::div, value_div, op::exp, op::log, op::sqrt, op::rsqrt, op::tanh, op::erf, op::expm1,
-    op::log1p, op::reciprocal, op::pow, op::sin, op::cos, op::tan, op::asin, op::acos, op::atan, op::sinh, op::cosh,
-    op::asinh, op::acosh, op::atanh, op::round, op::floor, op::ceil, op::trunc, op::clip, op::where,
+    V, stopped, kept_apart, stand_in<false>, stand_in<true>, op::add, op::sub, op::mul, op::neg, op::fma, op::max,
+    op::min, op::abs, op::sign, op::mod, op::fmod, op::div, value_div, op::exp, op::log, op::sqrt, op::rsqrt, op::tanh,
+    op::erf, op::expm1, op::log1p, op::reciprocal, op::pow, op::sin, op::cos, op::tan, op::asin, op::acos, op::atan,
+    op::sinh, op::cosh, op::asinh, op::acosh, op::atanh, op::round, op::floor, op::ceil, op::trunc, op::clip, op::where,
     conversion<float, false>, op::convert<float>, op::convert<half>, op::convert<bfloat16>, float8_conversion, op::relu,
     op::sigmoid, op::gelu, op::prelu, exponential_unit, smooth_relu, clipped_line, op::reduce_sum, op::reduce_mean,
     op::reduce_max, op::reduce_min, op::reduce_prod, op::reduce_l1, op::reduce_sum_square, op::reduce_l2,

@@ -51,7 +51,8 @@ struct cotangent_for {
     constexpr shape compute_shape(Shapes in) const {
         const check_shapes check{in, *this};
         if (in[1].detail.is_number) return in[0];
-        check.require(in[1].rank() == in[0].rank(), "a result has rank {}, but its cotangent has rank {}", in[0].rank(), in[1].rank());
+        check.require(in[1].rank() == in[0].rank(), "a result has rank {}, but its cotangent has rank {}", in[0].rank(),
+                      in[1].rank());
         for (int k = 0; k < in[0].rank(); ++k)
             check.same(in[0][k], in[1][k], "a result has extent {}, but its cotangent has {} on axis {}", k);
         return in[0];
@@ -69,7 +70,8 @@ struct unit_cotangent {
     static constexpr std::string_view name() { return "grad"; }
     template <class Shapes = shapes>
     constexpr shape compute_shape(Shapes in) const {
-        check_shapes{in, *this}.require(in[0].size() == 1, "the result must have one element, not {}; sum it, or use to::vjp", in[0].size());
+        check_shapes{in, *this}.require(
+            in[0].size() == 1, "the result must have one element, not {}; sum it, or use to::vjp", in[0].size());
         return in[0];
     }
     template <class Values>
@@ -86,7 +88,8 @@ constexpr int own_arguments() {
     using all = std::tuple<traced_as<X>...>;
     constexpr bool fits = []<std::size_t... I>(std::index_sequence<I...>) {
         if constexpr (std::is_invocable_v<const F&, std::tuple_element_t<I, all>&...>)
-            return count_values<std::remove_cvref_t<std::invoke_result_t<const F&, std::tuple_element_t<I, all>&...>>>() ==
+            return count_values<
+                       std::remove_cvref_t<std::invoke_result_t<const F&, std::tuple_element_t<I, all>&...>>>() ==
                    count_values<all>() - count_values<std::tuple<std::tuple_element_t<I, all>...>>();
         else
             return false;
@@ -105,8 +108,8 @@ struct derivative {
     template <class... X>
         requires(Kind == derived::vjp && sizeof...(X) > 1 && own_arguments<F, sizeof...(X) - 1, X...>() > 0)
     constexpr auto operator()(const X&... all) const {
-        return run<std::tuple<traced_as<X>...>>(met_values(all...),
-                   std::make_integer_sequence<int, own_arguments<F, sizeof...(X) - 1, X...>()>{});
+        return run<std::tuple<traced_as<X>...>>(
+            met_values(all...), std::make_integer_sequence<int, own_arguments<F, sizeof...(X) - 1, X...>()>{});
     }
     template <class... X>
         requires(Kind != derived::vjp && sizeof...(X) > 0 && std::is_invocable_v<const F&, traced_as<X>&...>)
@@ -115,13 +118,16 @@ struct derivative {
     }
 
 private:
-    static constexpr const char* name = Kind == derived::vjp ? "vjp" : Kind == derived::grad ? "grad" : "value_and_grad";
+    static constexpr const char* name = Kind == derived::vjp    ? "vjp"
+                                        : Kind == derived::grad ? "grad"
+                                                                : "value_and_grad";
     static constexpr bool wants(int argument) { return sizeof...(Wanted) == 0 || ((argument == Wanted) || ...); }
 
     template <class All, int... I>
     constexpr auto run(const list<value>& given, std::integer_sequence<int, I...> own) const {
         constexpr int count = sizeof...(I);
-        static_assert(((Wanted >= 0 && Wanted < count) && ...), "tensorops: a gradient is wanted of an argument that the function does not have");
+        static_assert(((Wanted >= 0 && Wanted < count) && ...),
+                      "tensorops: a gradient is wanted of an argument that the function does not have");
         using V = deferred<value, All>;
         graph& g = *given[0].detail.graph;
         if (!g.has_parameters && g.failure.size == 0) g.failure << name << ": its arguments must not all be constants";
@@ -130,7 +136,9 @@ private:
         int next = 0;
         const auto declare = [&](int argument) -> V {
             if (wants(argument) && !is_floating(given[next].dtype()) && g.failure.size == 0)
-                g.failure << name << ": argument " << argument << " is not floating-point, so it has no gradient; list those that do, as in to::" << name << "<0, 2>(f)";
+                g.failure << name << ": argument " << argument
+                          << " is not floating-point, so it has no gradient; list those that do, as in to::" << name
+                          << "<0, 2>(f)";
             return pass.variable(given[next++], wants(argument), !std::is_empty_v<F>);
         };
         (fill_values(std::get<I>(arguments), [&] { return declare(I); }), ...);
@@ -161,7 +169,8 @@ private:
             else
                 return gradients;
         };
-        return chosen(std::conditional_t<sizeof...(Wanted) == 0, decltype(own), std::integer_sequence<int, Wanted...>>{});
+        return chosen(std::conditional_t < sizeof...(Wanted) == 0, decltype(own), std::integer_sequence < int,
+                      Wanted... >> {});
     }
 };
 
@@ -198,7 +207,8 @@ struct ruled_function {
         const list<value> made = met_values(given[0], std::apply(F{}, arguments));
         traced_as<decltype(std::apply(F{}, arguments))> results;
         constexpr int count = count_values<decltype(results)>();
-        application call(key_of<ruled_call<Rule, decltype(arguments), count>>::key, given.items, given.size, {}, nullptr);
+        application call(key_of<ruled_call<Rule, decltype(arguments), count>>::key, given.items, given.size, {},
+                         nullptr);
         const bool is_noted = call.g.differentiating != 0;
         if (is_noted) call.g.compositions.add({call.n, {call.g.nodes.size, count}});
         next = 1;

@@ -199,6 +199,8 @@ constexpr value gradient(const exponential_unit& op, const auto& b) {
     return b.cotangent * where(b.input > 0, 1, op.is_smooth ? exp(b.input / op.alpha) : exp(b.input) * op.alpha);
 }
 constexpr value gradient(const smooth_relu& /*op*/, const auto& b) { return b.cotangent * sigmoid(b.input); }
-constexpr value gradient(const clipped_line& /*op*/, const auto& b) { return where(b.input > 0 && b.input < 1, b.cotangent, 0); }
+constexpr value gradient(const clipped_line& /*op*/, const auto& b) {
+    return where(b.input > 0 && b.input < 1, b.cotangent, 0);
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -219,13 +219,21 @@ constexpr value gradient(const op::add& /*op*/, const auto& b) { return b.cotang
 constexpr value gradient(const op::sub& /*op*/, const auto& b) { return b.index == 0 ? b.cotangent : -b.cotangent; }
 constexpr value gradient(const op::mul& /*op*/, const auto& b) { return b.cotangent * b.other(); }
 constexpr value gradient(const op::neg& /*op*/, const auto& b) { return -b.cotangent; }
-constexpr value gradient(const op::fma& /*op*/, const auto& b) { return b.index == 2 ? b.cotangent : b.cotangent * b.other(); }
+constexpr value gradient(const op::fma& /*op*/, const auto& b) {
+    return b.index == 2 ? b.cotangent : b.cotangent * b.other();
+}
 constexpr value gradient(const op::abs& /*op*/, const auto& b) { return b.cotangent * sign(b.input); }
 constexpr value gradient(const op::sign& /*op*/, const auto& /*b*/) { return 0; }
-constexpr value gradient(const op::mod& /*op*/, const auto& b) { return b.index == 0 ? b.cotangent : b.cotangent * round((b.result - b.other()) / b.input); }
+constexpr value gradient(const op::mod& /*op*/, const auto& b) {
+    return b.index == 0 ? b.cotangent : b.cotangent * round((b.result - b.other()) / b.input);
+}
 constexpr value gradient(const op::fmod& /*op*/, const auto& b) { return gradient(op::mod{}, b); }
 /// Equal inputs share it.
-constexpr value gradient(const op::max& /*op*/, const auto& b) { return where(b.input < b.other(), 0, where(b.input == b.other(), b.cotangent * 0.5, b.cotangent)); }
-constexpr value gradient(const op::min& /*op*/, const auto& b) { return where(b.input > b.other(), 0, where(b.input == b.other(), b.cotangent * 0.5, b.cotangent)); }
+constexpr value gradient(const op::max& /*op*/, const auto& b) {
+    return where(b.input < b.other(), 0, where(b.input == b.other(), b.cotangent * 0.5, b.cotangent));
+}
+constexpr value gradient(const op::min& /*op*/, const auto& b) {
+    return where(b.input > b.other(), 0, where(b.input == b.other(), b.cotangent * 0.5, b.cotangent));
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -217,7 +217,8 @@ constexpr value gradient(const op::attention& op, const auto& b) {
             if (b.inputs.size() == 4) {
                 auto mask = broadcast(b.inputs[3], matrices(out[-2], keys).extents());
                 if (by_key) mask = b.turned(mask);
-                s = mask.dtype() == dtype::boolean ? where(mask, s, -infinity) : where(mask == -infinity, -infinity, s + mask);
+                s = mask.dtype() == dtype::boolean ? where(mask, s, -infinity)
+                                                   : where(mask == -infinity, -infinity, s + mask);
             }
             if (!op.causal) return s;
             return where(iota(s, by_key ? -2 : -1) <= iota(s, by_key ? -1 : -2) + (keys - out[-2]), s, -infinity);
@@ -242,7 +243,8 @@ constexpr value gradient(const op::attention& op, const auto& b) {
     });
     if (b.index == 3) return found;
     if (is_grouped(own))
-        found = summed_slices(b, found, rank - 3, group(own), own[-3], [&](auto i, auto j) { return j * group(own) + i; });
+        found =
+            summed_slices(b, found, rank - 3, group(own), own[-3], [&](auto i, auto j) { return j * group(own) + i; });
     return b.refit(found, found.shape().with_extent(rank - 2, own[-2]).with_extent(rank - 1, own[-1]));
 }
 

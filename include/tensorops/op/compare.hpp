@@ -163,6 +163,8 @@ constexpr value is_inf(const V& x, is_inf_options options = {}) {
 
 namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 
-constexpr value gradient(const op::where& /*op*/, const auto& b) { return b.index == 1 ? where(b.inputs[0], b.cotangent, 0) : where(b.inputs[0], 0, b.cotangent); }
+constexpr value gradient(const op::where& /*op*/, const auto& b) {
+    return b.index == 1 ? where(b.inputs[0], b.cotangent, 0) : where(b.inputs[0], 0, b.cotangent);
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

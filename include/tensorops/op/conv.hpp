@@ -202,7 +202,8 @@ namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 ///
 /// The image is padded and sorted by stride, and the cotangent is padded to the same extents. With each channel of
 /// both as one row, a tap is then only an offset along the rows. So this is a batch of products of views.
-constexpr value weight_gradient(const conv_options& op, const auto& b, const auto& image, const auto& given, const shape& w) {
+constexpr value weight_gradient(const conv_options& op, const auto& b, const auto& image, const auto& given,
+                                const shape& w) {
     const int axes = w.rank() - 2;
     // Along an axis, a tap lies `shift * unit` places into plane `phase` of the sorted image.
     struct sorted_axis {
@@ -218,7 +219,8 @@ constexpr value weight_gradient(const conv_options& op, const auto& b, const aut
         a.unit = a.stride.is(1) ? a.dilation : extent(1);
         const auto reach = max(b.input.extent(k + 2) - 1, 0) * a.dilation;
         const auto pads = max((given.extent(k + 2) - 1) * a.stride + reach + 1 - image.extent(k + 2), 0);
-        a.before = op.auto_pad == auto_pad::none ? extent(item_or(op.pads, k, 0)) : (pads + (op.auto_pad == auto_pad::same_lower)) / 2;
+        a.before = op.auto_pad == auto_pad::none ? extent(item_or(op.pads, k, 0))
+                                                 : (pads + (op.auto_pad == auto_pad::same_lower)) / 2;
         a.phases = min(reach + 1, a.stride);
         a.shifts = reach / (a.stride * a.unit) + 1;
         a.length = given.extent(k + 2) + (a.shifts - 1) * a.unit;
@@ -257,14 +259,16 @@ constexpr value weight_gradient(const conv_options& op, const auto& b, const aut
         return flat;
     };
     const extent depth = max(row - offset([&](int k) { return along[k].shifts - 1; }), 0);
-    const auto left = b.remap(b.reshaped(padded, {padded.shape().size()}), joined(taps, {features, depth}), [&](const auto& at, auto& from) {
-        from = {(at[0] * features + at[axes + 1]) * row + at[axes + 2]};
-        return 1;
-    });
-    const auto right = b.remap(b.reshaped(sorted, {sorted.shape().size()}), joined(taps, {depth, channels}), [&](const auto& at, auto& from) {
-        from = {(at[0] * channels + at[axes + 2]) * row + at[axes + 1] + offset([&](int k) { return at[k + 1]; })};
-        return 1;
-    });
+    const auto left = b.remap(b.reshaped(padded, {padded.shape().size()}), joined(taps, {features, depth}),
+                              [&](const auto& at, auto& from) {
+                                  from = {(at[0] * features + at[axes + 1]) * row + at[axes + 2]};
+                                  return 1;
+                              });
+    const auto right = b.remap(
+        b.reshaped(sorted, {sorted.shape().size()}), joined(taps, {depth, channels}), [&](const auto& at, auto& from) {
+            from = {(at[0] * channels + at[axes + 2]) * row + at[axes + 1] + offset([&](int k) { return at[k + 1]; })};
+            return 1;
+        });
     return b.remap(matmul(left, right), w.extents(), [&](const auto& at, auto& from) {
         from = {at[0] / features};
         extent plane = at[1];

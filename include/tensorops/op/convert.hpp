@@ -103,6 +103,8 @@ constexpr value convert_like(const V& x, const value& like) {
 namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 
 template <class Narrow, bool Exact>
-constexpr value gradient(const conversion<Narrow, Exact>& /*op*/, const auto& b) { return b.cotangent; }
+constexpr value gradient(const conversion<Narrow, Exact>& /*op*/, const auto& b) {
+    return b.cotangent;
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

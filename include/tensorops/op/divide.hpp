@@ -83,7 +83,9 @@ constexpr value operator/(const A& a, const B& b) {
 
 namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 
-constexpr value gradient(const op::div& /*op*/, const auto& b) { return b.index == 0 ? b.cotangent / b.other() : -(b.cotangent / b.input) * b.result; }
+constexpr value gradient(const op::div& /*op*/, const auto& b) {
+    return b.index == 0 ? b.cotangent / b.other() : -(b.cotangent / b.input) * b.result;
+}
 constexpr value gradient(const value_div& /*op*/, const auto& b) { return gradient(op::div{}, b); }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

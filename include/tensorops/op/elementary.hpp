@@ -155,9 +155,13 @@ namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 constexpr value gradient(const op::exp& /*op*/, const auto& b) { return b.cotangent * b.result; }
 constexpr value gradient(const op::log& /*op*/, const auto& b) { return b.cotangent / b.input; }
 constexpr value gradient(const op::sqrt& /*op*/, const auto& b) { return b.cotangent / (2 * b.result); }
-constexpr value gradient(const op::rsqrt& /*op*/, const auto& b) { return b.cotangent * b.result * -0.5 * (b.result * b.result); }
+constexpr value gradient(const op::rsqrt& /*op*/, const auto& b) {
+    return b.cotangent * b.result * -0.5 * (b.result * b.result);
+}
 constexpr value gradient(const op::tanh& /*op*/, const auto& b) { return b.cotangent * (1 - b.result * b.result); }
-constexpr value gradient(const op::erf& /*op*/, const auto& b) { return b.cotangent * 1.1283791670955126 * exp(-(b.input * b.input)); }
+constexpr value gradient(const op::erf& /*op*/, const auto& b) {
+    return b.cotangent * 1.1283791670955126 * exp(-(b.input * b.input));
+}
 constexpr value gradient(const op::expm1& /*op*/, const auto& b) { return b.cotangent * exp(b.input); }
 constexpr value gradient(const op::log1p& /*op*/, const auto& b) { return b.cotangent / (b.input + 1); }
 constexpr value gradient(const op::reciprocal& /*op*/, const auto& b) { return -b.cotangent * b.result * b.result; }

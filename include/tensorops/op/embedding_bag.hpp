@@ -231,7 +231,8 @@ constexpr value gradient(const op::embedding_bag& op, const auto& b) {
     auto bag_of = b.reshaped(iota(b.inputs[1], 0), {count});
     if (b.inputs[1].rank() == 1) {
         const auto offsets = tensorops::apply(checked_for_bag{true, count}, b.inputs[2]);
-        const auto starts = b.scatter_slices(numbers(position{count + 1}, 0), offsets, numbers(offsets.shape().extents(), 1), 0);
+        const auto starts =
+            b.scatter_slices(numbers(position{count + 1}, 0), offsets, numbers(offsets.shape().extents(), 1), 0);
         bag_of = b.remap(cumsum(starts, 0), {count}, [](const auto& at, auto& from) { return from = at, 1; }) - 1;
         bag_of = where(bag_of < 0, bags, bag_of);
     }
@@ -241,7 +242,9 @@ constexpr value gradient(const op::embedding_bag& op, const auto& b) {
 
     auto shares = of_own_bag(b.cotangent);
     const auto last = b.inputs[b.inputs.size() - 1];
-    if (b.index != 0) return b.reshaped(where(unsqueeze(bag_of, 1) < bags, reduce_sum(shares * gather(table, rows), {1}), 0), last.shape().extents());
+    if (b.index != 0)
+        return b.reshaped(where(unsqueeze(bag_of, 1) < bags, reduce_sum(shares * gather(table, rows), {1}), 0),
+                          last.shape().extents());
     if (is_floating(last.dtype())) shares = shares * b.reshaped(last, {count, 1});
     if (op.mode == bag::mean) {
         const auto sizes = b.scatter_slices(numbers(position{bags + 1}, 0), bag_of, numbers(position{count}, 1), 0);

@@ -66,7 +66,9 @@ struct loss_terms {
             weights = broadcast_like(promoted_to(V(1), in[0].dtype()), total);
     }
 
-    constexpr V picked(const V& x) const { return tensorops::apply(at_label{}, x, with_extents_of(labels, total.shape())); }
+    constexpr V picked(const V& x) const {
+        return tensorops::apply(at_label{}, x, with_extents_of(labels, total.shape()));
+    }
     constexpr V counted(const V& x) const {
         if (!ignores) return x;
         return tensorops::where(with_extents_of(counts, total.shape()), x, 0);

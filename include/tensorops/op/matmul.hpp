@@ -140,7 +140,9 @@ constexpr value gradient(const op::matmul& /*op*/, const auto& b) {
         left = unsqueeze(left, 0);
         given = unsqueeze(given, -2);
     }
-    if (b.index == 0) return matmul(given, b.turned(with_extents_of(right, right.shape().with_extent(right.rank() - 2, left.extent(-1)))));
+    if (b.index == 0)
+        return matmul(given,
+                      b.turned(with_extents_of(right, right.shape().with_extent(right.rank() - 2, left.extent(-1)))));
     left = with_extents_of(left, left.shape().with_extent(left.rank() - 1, right.extent(-2)));
     // Against one matrix, a batch is only more rows.
     if (right.rank() == 2 && left.rank() > 2) {

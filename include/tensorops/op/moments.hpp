@@ -71,7 +71,11 @@ namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 
 /// The correction makes up for any change in it.
 constexpr value gradient(const rough_mean& /*op*/, const auto& /*b*/) { return 0; }
-constexpr value gradient(const mean_square& op, const auto& b) { return b.cotangent * 2 / count_along(b.input, op.axes) * b.input; }
-constexpr value gradient(const centred_square& /*op*/, const auto& b) { return b.index == 0 ? b.cotangent : b.cotangent * -2 * b.input; }
+constexpr value gradient(const mean_square& op, const auto& b) {
+    return b.cotangent * 2 / count_along(b.input, op.axes) * b.input;
+}
+constexpr value gradient(const centred_square& /*op*/, const auto& b) {
+    return b.index == 0 ? b.cotangent : b.cotangent * -2 * b.input;
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

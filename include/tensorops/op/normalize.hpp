@@ -140,7 +140,9 @@ namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 constexpr value gradient(const op::softmax& op, const auto& b) {
     return b.result * (b.cotangent - reduce_sum(b.cotangent * b.result, {op.axis}));
 }
-constexpr value gradient(const op::log_softmax& op, const auto& b) { return b.cotangent - softmax(b.input, op.axis) * reduce_sum(b.cotangent, {op.axis}); }
+constexpr value gradient(const op::log_softmax& op, const auto& b) {
+    return b.cotangent - softmax(b.input, op.axis) * reduce_sum(b.cotangent, {op.axis});
+}
 
 // The terms of a scale's gradient share only the rows' statistics with the rest, so nothing else is stored for them.
 

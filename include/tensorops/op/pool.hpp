@@ -142,7 +142,8 @@ constexpr value gradient(const op::max_pool& op, const auto& b) {
 constexpr value gradient(const op::average_pool& op, const auto& b) {
     const auto in = b.input.shape();
     const auto as_images = [](const auto& s) { return s.with_extent(0, s[0] * s[1]).with_extent(1, 1).extents(); };
-    const auto counts = tensorops::apply(pooling<pooled::count>{{op}, op.kernel_shape}, b.zeros(in.with_extent(0, 1).with_extent(1, 1).extents()));
+    const auto counts = tensorops::apply(pooling<pooled::count>{{op}, op.kernel_shape},
+                                         b.zeros(in.with_extent(0, 1).with_extent(1, 1).extents()));
     shape window(in.dtype(), {1, 1});
     for (const std::int64_t each : op.kernel_shape) window.push_back(each);
     const op::conv_transpose spread{{{op.strides, op.pads, op.dilations, 1, op.auto_pad}}};

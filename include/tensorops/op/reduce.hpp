@@ -237,10 +237,14 @@ constexpr value reduce_l2(const V& x, const axis_or_list& axes) {
 namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 
 constexpr value gradient(const op::reduce_sum& /*op*/, const auto& b) { return broadcast_like(b.cotangent, b.input); }
-constexpr value gradient(const op::reduce_mean& op, const auto& b) { return broadcast_like(b.cotangent / count_along(b.input, op.axes), b.input); }
+constexpr value gradient(const op::reduce_mean& op, const auto& b) {
+    return broadcast_like(b.cotangent / count_along(b.input, op.axes), b.input);
+}
 constexpr value gradient(const op::reduce_l1& /*op*/, const auto& b) { return b.cotangent * sign(b.input); }
 constexpr value gradient(const op::reduce_sum_square& /*op*/, const auto& b) { return b.cotangent * 2 * b.input; }
-constexpr value gradient(const op::reduce_l2& /*op*/, const auto& b) { return where(b.result == 0, 0, b.cotangent / b.result) * b.input; }
+constexpr value gradient(const op::reduce_l2& /*op*/, const auto& b) {
+    return where(b.result == 0, 0, b.cotangent / b.result) * b.input;
+}
 /// Equal extremes share it.
 constexpr value gradient(const op::reduce_max& op, const auto& b) {
     const auto hits = convert_like(b.input == b.result, b.cotangent);

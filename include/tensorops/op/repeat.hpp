@@ -94,7 +94,8 @@ constexpr value expand(const V& x, const integer_list& dims) {
 namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 
 /// Sums `count` slices along an axis into each of `length`, where slice `i` of sum `j` is number `which(i, j)`.
-constexpr value summed_slices(const auto& b, const auto& x, int axis, const extent& count, const extent& length, auto which) {
+constexpr value summed_slices(const auto& b, const auto& x, int axis, const extent& count, const extent& length,
+                              auto which) {
     position dims = x.shape().with_extent(axis, length).extents();
     position with_count;
     for (int k = 0; k < dims.size(); ++k) {
@@ -102,7 +103,8 @@ constexpr value summed_slices(const auto& b, const auto& x, int axis, const exte
         with_count.push_back(dims[k]);
     }
     const auto parts = b.remap(x, with_count, [&](const auto& at, auto& from) {
-        for (int k = 0; k < dims.size(); ++k) from.push_back(k == axis ? which(at[k], at[k + 1]) : at[k < axis ? k : k + 1]);
+        for (int k = 0; k < dims.size(); ++k)
+            from.push_back(k == axis ? which(at[k], at[k + 1]) : at[k < axis ? k : k + 1]);
         return (count * length).is(x.extent(axis)) ? extent(1) : from[axis] < x.extent(axis);
     });
     return squeeze(reduce_sum(parts, {axis}), axis);
@@ -118,7 +120,8 @@ constexpr value gradient(const op::tile& /*op*/, const auto& b) {
     return sums;
 }
 constexpr value gradient(const repeat_in_blocks& op, const auto& b) {
-    return summed_slices(b, b.cotangent, op.axis, op.size, b.input.extent(op.axis), [&](auto i, auto j) { return j * op.size + i; });
+    return summed_slices(b, b.cotangent, op.axis, op.size, b.input.extent(op.axis),
+                         [&](auto i, auto j) { return j * op.size + i; });
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

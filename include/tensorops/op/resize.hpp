@@ -233,7 +233,9 @@ struct resize_table : resize_rule<resize_options> {
 
     template <class Shapes = shapes>
     constexpr std::array<shape, 2> compute_shape(Shapes in) const {
-        const shape all(in[0].dtype(), {in[1][0], mode == resize_mode::nearest ? 1 : mode == resize_mode::linear ? 2 : 4});
+        const shape all(in[0].dtype(), {in[1][0], mode == resize_mode::nearest  ? 1
+                                                  : mode == resize_mode::linear ? 2
+                                                                                : 4});
         return {all, all.with_dtype(dtype::i64)};
     }
     template <class From, class Onto>

@@ -209,16 +209,20 @@ constexpr value gradient(const op::rotary_embedding& op, const auto& b) {
             const auto half = op.pairs(x.shape());
             const auto feature = at[x.rank() - 1] % (x.extent(-1) / op.heads(x.rank()));
             from = at;
-            if (op.interleaved) from[x.rank() - 1] = at[x.rank() - 1] + (feature < 2 * half) * (feature - (feature >= half) * (2 * half - 1));
+            if (op.interleaved)
+                from[x.rank() - 1] =
+                    at[x.rank() - 1] + (feature < 2 * half) * (feature - (feature >= half) * (2 * half - 1));
             return 1;
         });
     };
     auto halves = op;
     halves.interleaved = false;
-    return b.through([&](const decltype(b.inputs)& in) {
-        const decltype(b.input) all[] = {in_halves(in[0]), in[1], in[2], in[in.size() - 1]};
-        return halves.compute(decltype(b.inputs)(all, in.size()));
-    }, in_halves(b.cotangent));
+    return b.through(
+        [&](const decltype(b.inputs)& in) {
+            const decltype(b.input) all[] = {in_halves(in[0]), in[1], in[2], in[in.size() - 1]};
+            return halves.compute(decltype(b.inputs)(all, in.size()));
+        },
+        in_halves(b.cotangent));
 }
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -73,6 +73,8 @@ constexpr value cumsum(const V& x, std::int64_t axis, cumsum_options options = {
 
 namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 
-constexpr value gradient(const op::cumsum& op, const auto& b) { return cumsum(b.cotangent, op.axis, {op.exclusive, !op.reverse}); }
+constexpr value gradient(const op::cumsum& op, const auto& b) {
+    return cumsum(b.cotangent, op.axis, {op.exclusive, !op.reverse});
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -73,6 +73,8 @@ constexpr value reduce_variance(const V& x, const axis_or_list& axes, variance_o
 
 namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 
-constexpr value gradient(const op::reduce_log_sum_exp& /*op*/, const auto& b) { return where(b.input == -lane_infinity<double>, 0, b.cotangent * exp(b.input - b.result)); }
+constexpr value gradient(const op::reduce_log_sum_exp& /*op*/, const auto& b) {
+    return where(b.input == -lane_infinity<double>, 0, b.cotangent * exp(b.input - b.result));
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

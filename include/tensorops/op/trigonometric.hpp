@@ -160,13 +160,21 @@ namespace tensorops::detail::inline TENSOROPS_ABI::rules {
 constexpr value gradient(const op::sin& /*op*/, const auto& b) { return b.cotangent * cos(b.input); }
 constexpr value gradient(const op::cos& /*op*/, const auto& b) { return b.cotangent * -sin(b.input); }
 constexpr value gradient(const op::tan& /*op*/, const auto& b) { return b.cotangent * (1 + b.result * b.result); }
-constexpr value gradient(const op::asin& /*op*/, const auto& b) { return b.cotangent * rsqrt((1 - b.input) * (1 + b.input)); }
-constexpr value gradient(const op::acos& /*op*/, const auto& b) { return b.cotangent * -rsqrt((1 - b.input) * (1 + b.input)); }
+constexpr value gradient(const op::asin& /*op*/, const auto& b) {
+    return b.cotangent * rsqrt((1 - b.input) * (1 + b.input));
+}
+constexpr value gradient(const op::acos& /*op*/, const auto& b) {
+    return b.cotangent * -rsqrt((1 - b.input) * (1 + b.input));
+}
 constexpr value gradient(const op::atan& /*op*/, const auto& b) { return b.cotangent / (1 + b.input * b.input); }
 constexpr value gradient(const op::sinh& /*op*/, const auto& b) { return b.cotangent * cosh(b.input); }
 constexpr value gradient(const op::cosh& /*op*/, const auto& b) { return b.cotangent * sinh(b.input); }
 constexpr value gradient(const op::asinh& /*op*/, const auto& b) { return b.cotangent * rsqrt(b.input * b.input + 1); }
-constexpr value gradient(const op::acosh& /*op*/, const auto& b) { return b.cotangent * rsqrt((b.input - 1) * (b.input + 1)); }
-constexpr value gradient(const op::atanh& /*op*/, const auto& b) { return b.cotangent / ((1 - b.input) * (1 + b.input)); }
+constexpr value gradient(const op::acosh& /*op*/, const auto& b) {
+    return b.cotangent * rsqrt((b.input - 1) * (b.input + 1));
+}
+constexpr value gradient(const op::atanh& /*op*/, const auto& b) {
+    return b.cotangent / ((1 - b.input) * (1 + b.input));
+}
 
 } // namespace tensorops::detail::inline TENSOROPS_ABI::rules

@@ -118,10 +118,10 @@ struct graph : rule_log {
     chain_head precedents[256]{};  // see `application::follow_precedent`
     bool saw_elements = false;     // the op being applied has looked at more than shapes
     bool has_parameters = false;
-    int most_nodes = INT32_MAX; // past this, ops are skipped: see `exceeds_budget`
-    int differentiating = 0;    // the functions being traced for their gradients
+    int most_nodes = INT32_MAX;     // past this, ops are skipped: see `exceeds_budget`
+    int differentiating = 0;        // the functions being traced for their gradients
     list<composition> compositions; // made meanwhile
-    int references = 0;         // values that keep a graph of constants alive
+    int references = 0;             // values that keep a graph of constants alive
 
     constexpr shape shape_of(node_id id) {
         return {nodes.items[id].type, boxes.boxes.items[nodes.items[id].extents], this, nodes.items[id].is_number};

@@ -17,7 +17,9 @@ public:
         if (options.groups && options.fuses && all.count > 1) group_finder{d_};
         for (const stage_id id : d_.order) {
             const stage_plan& stage = d_.stages[id];
-            if (options.fuses && stage.instances <= cost::max_hoisting_instances && !(stage.sums_rows && stage.group != no_group)) hoist_finder(d_, id);
+            if (options.fuses && stage.instances <= cost::max_hoisting_instances &&
+                !(stage.sums_rows && stage.group != no_group))
+                hoist_finder(d_, id);
             d_.assumption = d_.symbols.minimum(d_.assumption, stage.nest.assumption);
             d_.keeps_order = d_.symbols.minimum(d_.keeps_order, stage.nest.unstretched);
         }

@@ -75,7 +75,8 @@ struct op_info {
     bool has_parts = false;
     const op_info* parts[3]{};
     bool sums = false; // a reduction that is the sum of its results on parts of its input
-    /// It is its first input, under the extents of its second. If those `may_differ`, then where they do it is the second.
+    /// It is its first input, under the extents of its second. If those `may_differ`, then where they do it is the
+    /// second.
     bool stands_in = false, may_differ = false;
     bool stays_apart = false; // its input, which ends a stage wherever stages run in groups
     /// A user's rule. Those of the built-in ops are not here, so that only a file that differentiates compiles them.

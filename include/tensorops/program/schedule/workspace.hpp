@@ -132,7 +132,8 @@ constexpr void find_accesses(draft& d, int outputs) {
             d.writes[b.index] = {.stage = number,
                                  .coordinates = is_moved ? no_box : d.contexts[where].coordinates,
                                  .group = stage.group,
-                                 .by_rows = !is_moved && !(stage.sums_rows && stage.group != no_group) && follows_rows(d, b.node, where, stage.block_axes) == 1};
+                                 .by_rows = !is_moved && !(stage.sums_rows && stage.group != no_group) &&
+                                            follows_rows(d, b.node, where, stage.block_axes) == 1};
         }
     }
 }
