@@ -54,6 +54,11 @@ constexpr auto on_images = [](value x) {
                   {.mode = to::resize_mode::cubic});
 };
 
+constexpr auto doubled_slope =
+    to::with_gradient([](value x) { return x; }, [](value, value given) { return given * 2; });
+constexpr auto backward = to::vjp([](value x) { return exp(doubled_slope(x)); });
+
+auto launch_backward(matrix<float> x) { return to::run(to::gpu{}, backward, x, 1.0F); }
 auto launch_images(matrix<float> x) { return to::run(to::gpu{}, on_images, x); }
 auto launch_floats(matrix<float> x, matrix<to::half> y) { return to::run(to::gpu{}, elementary, x, y); }
 auto launch_doubles(matrix<double> x, matrix<to::bfloat16> y) { return to::run(to::gpu{}, elementary, x, y); }

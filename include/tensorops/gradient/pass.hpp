@@ -85,8 +85,10 @@ private:
     constexpr void find_active() {
         for (const variable_node& each : variables_) last_ = larger<int>(last_, each.id);
         for (int id = first_; id <= last_; ++id) states_.add({});
-        for (const variable_node& each : variables_)
-            state(each.id) = {.is_variable = true, .is_active = each.is_wanted};
+        for (const variable_node& each : variables_) {
+            state(each.id).is_variable = true;
+            state(each.id).is_active = each.is_wanted;
+        }
         // An outer composite is noted after those inside it, and so takes their place.
         for (int c = first_composition_; c < g_.compositions.size; ++c) {
             const range results = g_.compositions[c].results;

@@ -169,8 +169,9 @@ private:
             else
                 return gradients;
         };
-        return chosen(std::conditional_t < sizeof...(Wanted) == 0, decltype(own), std::integer_sequence < int,
-                      Wanted... >> {});
+        using listed = std::integer_sequence<int, Wanted...>;
+        using wanted = std::conditional_t<sizeof...(Wanted) == 0, decltype(own), listed>;
+        return chosen(wanted{});
     }
 };
 
@@ -180,14 +181,19 @@ struct ruled_call {
     static constexpr auto kind = tensorops::kind::composite;
     static constexpr std::string_view name() { return "with_gradient"; }
 
-    friend constexpr value gradient(const ruled_call& /*op*/, const backward& b) {
+    template <std::size_t... A, int... R>
+    static constexpr auto call(Arguments& arguments, const backward& b, std::index_sequence<A...> /*arguments*/,
+                               std::integer_sequence<int, R...> /*results*/) {
+        return Rule{}(std::get<A>(arguments)..., b.cotangents[R]...);
+    }
+    friend constexpr value gradient(const ruled_call& /*op*/, const backward& b) { return gradient_in(b); }
+    static constexpr value gradient_in(const backward& b) {
         return found_once(b, [&] {
             Arguments arguments;
             int next = 0;
             fill_values(arguments, [&] { return b.inputs[next++]; });
-            const auto gradients = [&]<int... R>(std::integer_sequence<int, R...>) {
-                return std::apply([&](auto&... each) { return Rule{}(each..., b.cotangents[R]...); }, arguments);
-            }(std::make_integer_sequence<int, Results>{});
+            const auto gradients = call(arguments, b, std::make_index_sequence<std::tuple_size_v<Arguments>>{},
+                                        std::make_integer_sequence<int, Results>{});
             static_assert(count_values<std::remove_const_t<decltype(gradients)>>() == count_values<Arguments>(),
                           "tensorops: the rule of with_gradient must give one gradient for each argument");
             return gradients;

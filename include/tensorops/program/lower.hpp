@@ -122,8 +122,10 @@ private:
         const int last_kept = out_.loops.kept - 1;
         int votes = 0;
         for (const draft_operand& operand : draft_.operands) {
+            // One that the groups share is small, and as easily broadcast as loaded, so it only breaks a tie.
+            const int weight = (operand.moves & loops_[last_kept].covers) != 0 ? draft_.operands.size : 1;
             if ((operand.moves & stage_.nest.reduced) != 0)
-                votes += (stride(operand, last_kept) == 1) - (stride(operand, rank_ - 1) == 1);
+                votes += weight * ((stride(operand, last_kept) == 1) - (stride(operand, rank_ - 1) == 1));
             if (stage_.nest.reduced != 0 || out_.loops.is_program || stride(operand, last_kept) == 1 ||
                 stride(operand, last_kept) == 0)
                 continue;
@@ -136,7 +138,7 @@ private:
         for (const draft_operand& operand : draft_.operands)
             if (is_window && (operand.irregular & loops_[rank_ - 1].covers) != 0 &&
                 (operand.irregular & reads_memory) == 0)
-                votes += draft_.operands.size;
+                votes += draft_.operands.size * draft_.operands.size;
         out_.loops.along_kept = stage_.nest.reduced == 0 || (loops_[last_kept].axis != no_loop &&
                                                              (votes != 0 ? votes > 0 : !stage_.nest.last_axis_reduced));
     }
