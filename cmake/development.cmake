@@ -5,6 +5,9 @@ set(TENSOROPS_GPU "" CACHE STRING "Build tests/op and the gpu/ directories inste
 set(TENSOROPS_INTEROP "" CACHE PATH "Also build the interop/ directories, with the packages of this conda environment")
 set(TENSOROPS_TEST_FILTER "." CACHE STRING
     "Only tests, tools and examples whose path matches this regular expression are built, such as tests/lanes/")
+set(TENSOROPS_TEST_SKIP "" CACHE STRING "Those that match this one are left out")
+set(TENSOROPS_UNOPTIMISED "^tests/(api|bench|docs|program)/" CACHE STRING
+    "Host tests and examples that match this one are built at -O0, in half the time")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -14,6 +17,8 @@ add_library(tensorops_development INTERFACE)
 target_link_libraries(tensorops_development INTERFACE tensorops::tensorops)
 set(warnings -Wall -Wextra $<$<BOOL:${TENSOROPS_WERROR}>:-Werror>)
 target_compile_options(tensorops_development INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+# Collecting its garbage less often makes g++ a few percent faster.
+target_compile_options(tensorops_development INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)
 if(TENSOROPS_GPU)
     include(${CMAKE_CURRENT_LIST_DIR}/gpu.cmake)
 endif()
@@ -32,6 +37,9 @@ endif()
 function(tensorops_find_sources result pattern)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${pattern})
     list(FILTER sources INCLUDE REGEX "${TENSOROPS_TEST_FILTER}")
+    if(TENSOROPS_TEST_SKIP)
+        list(FILTER sources EXCLUDE REGEX "${TENSOROPS_TEST_SKIP}")
+    endif()
     list(FILTER sources EXCLUDE REGEX "/interop/") # interop.cmake builds those
     if(NOT TENSOROPS_GOOGLE_BENCHMARK)
         list(FILTER sources EXCLUDE REGEX "bench")

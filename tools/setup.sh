@@ -163,7 +163,11 @@ need_onnx_packages() {
     "$root/build/onnx-python/bin/pip" install -q --disable-pip-version-check 'onnx~=1.24.0' 'onnxruntime~=1.32.0'
 }
 
-configure() { cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null; }
+# Usage: configure PRESET [CMAKE OPTIONS...]   It leaves out the tests that match $TENSOROPS_SKIP_<preset>.
+configure() {
+    local skip=TENSOROPS_SKIP_${1//-/_}
+    cmake -S "$root" --preset "$@" -DTENSOROPS_TEST_SKIP="${!skip:-}" --no-warn-unused-cli --log-level=WARNING >/dev/null
+}
 
 # Usage: build PRESET [TARGET...]
 build() {
