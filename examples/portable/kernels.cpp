@@ -8,4 +8,4 @@ void normalize(const to::pooled_host& executor, to::view<float, to::dyn, to::dyn
     to::run_into(executor, rms, x, x, scale);
 }
 
-int lanes() { return to::simd_lanes; }
+int lanes() { return sizeof(to::simd<float>) / sizeof(float); }

@@ -2,8 +2,8 @@
 // the bits of the plain executor. It prints a digest of them, by which builds with and without OpenMP are compared.
 #include <tensorops/tensorops.hpp>
 
+#include <algorithm>
 #include <cstdio>
-#include <cstring>
 #include <thread>
 #include <vector>
 
@@ -36,13 +36,13 @@ void check(const char* name, F f, const Arguments&... arguments) {
         while (count-- > 0) task(count);
     };
     const auto wanted = to::run(to::host{.threads = 3}, f, arguments...);
-    const std::size_t bytes = static_cast<std::size_t>(wanted.size()) * sizeof(float);
+    const auto bits = [](float each) { return std::bit_cast<std::uint32_t>(each); };
     bool same = true;
     for (const auto& executor : {to::with_pool({.threads = 4}, at_once), to::with_pool({.threads = 7}, backwards)})
-        same = same && std::memcmp(to::run(executor, f, arguments...).data(), wanted.data(), bytes) == 0;
+        same = same && std::ranges::equal(to::run(executor, f, arguments...), wanted, {}, bits, bits);
     if (!same || calls == 0) std::fprintf(stderr, "%s: %s\n", name, same ? "the pool went unused" : "other bits");
     failures += same && calls != 0 ? 0 : 1;
-    for (const float each : wanted) digest = digest * 1099511628211 + std::bit_cast<std::uint32_t>(each);
+    for (const float each : wanted) digest = digest * 1099511628211 + bits(each);
 }
 
 } // namespace

@@ -62,7 +62,7 @@ void for_each_position(const integers& dims, Visit visit) {
     integers at(dims.size());
     for (std::int64_t left = element_count(dims); left > 0; --left) {
         visit(std::as_const(at));
-        for (std::size_t k = at.size(); k-- > 0 && ++at[k] == dims[k];) at[k] = 0;
+        for (std::size_t k = at.size(); k > 0 && ++at[k - 1] == dims[k - 1]; --k) at[k - 1] = 0;
     }
 }
 

@@ -204,6 +204,7 @@ array evaluate_reduction(const evaluation& e) {
 
 array evaluate_kernel(const evaluation& e) {
     std::vector<integers> in;
+    in.reserve(e.in.size());
     for (const shared_array& each : e.in) in.push_back(each->dims);
     std::vector<double> all;
     const bool is_known =

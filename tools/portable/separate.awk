@@ -24,12 +24,6 @@ function without_build(name) {
 
 function is(b, section, flag) { return flags[b, section] ~ flag }
 
-# What must be equal for two builds to share some data.
-function likeness(b, name,    section) {
-    section = section_of[b, name]
-    return size_of[b, name] (is(b, section, "READONLY") ? " " contents[b, section] : "")
-}
-
 function holds_addresses(b, name) { return is(b, section_of[b, name], "RELOC") && name !~ /^_ZTI/ }
 function is_constant(b, name) {
     return is(b, section_of[b, name], "READONLY") || section_of[b, name] ~ /^\.data\.rel\.ro/
@@ -39,7 +33,8 @@ function settle_data(name,    b, first, agrees) {
     for (first = 1; !((first, name) in section_of); ++first) {}
     agrees = 1
     for (b = first + 1; b <= builds; ++b)
-        if ((b, name) in section_of && likeness(b, name) != likeness(first, name)) agrees = 0
+        if ((b, name) in section_of && (size_of[b, name] != size_of[first, name] || section_of[b, name] in differs))
+            agrees = 0
     for (b = first; b <= builds; ++b) {
         if (!((b, name) in section_of)) continue
         if (!agrees || b > 1 && holds_addresses(b, name) && (first > 1 || is_constant(b, name)))
@@ -105,7 +100,10 @@ FNR == 1 {
     keeps = section ~ /^\.rodata\./ && (builds, section) in has_global
     next
 }
-part == "Contents" && keeps { contents[builds, section] = contents[builds, section] $2 $3 $4 $5 }
+part == "Contents" && keeps {
+    if ((section, $1) in contents && contents[section, $1] != $0) differs[section]
+    contents[section, $1] = $0
+}
 part == "Sections:" && $7 ~ /^2\*\*/ {
     flags[builds, $2] = substr($0, index($0, " " $7 " "))
     length_of[builds, $2] = $3
@@ -126,7 +124,7 @@ part == "SYMBOL" && /\t/ {
     if (kind ~ /^l/ || section ~ /^\*/) next
     section_of[builds, name] = section
     offset_of[builds, name] = $1
-    size_of[builds, name] = columns[2]
+    size_of[builds, name] = columns[2] " bytes" # as text, since awk would read 1e2 as a number
     has_global[builds, section]
     if (!is(builds, section, "CODE")) data[name]
     else if (kind ~ /w/) change(builds, "--localize-symbol=" name)

@@ -204,6 +204,7 @@ private:
         return all.choose_copies(copied);
     }
 
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): by value for the same reason
     static __attribute__((noinline)) void copy_inputs(const Executor executor, call_type& c, char* room) {
         bool copied[call_type::input_count + 1]{};
         check_closely(c, copied, false);

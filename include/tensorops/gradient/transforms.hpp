@@ -192,9 +192,9 @@ struct ruled_call {
             Arguments arguments;
             int next = 0;
             fill_values(arguments, [&] { return b.inputs[next++]; });
-            const auto gradients = call(arguments, b, std::make_index_sequence<std::tuple_size_v<Arguments>>{},
-                                        std::make_integer_sequence<int, Results>{});
-            static_assert(count_values<std::remove_const_t<decltype(gradients)>>() == count_values<Arguments>(),
+            auto gradients = call(arguments, b, std::make_index_sequence<std::tuple_size_v<Arguments>>{},
+                                  std::make_integer_sequence<int, Results>{});
+            static_assert(count_values<decltype(gradients)>() == count_values<Arguments>(),
                           "tensorops: the rule of with_gradient must give one gradient for each argument");
             return gradients;
         });

@@ -20,9 +20,10 @@ constexpr void for_each_value(const X& x, const F& f) {
 /// Calls `f` from a constructor, because only a braced list evaluates its arguments in order.
 struct traced_call {
     template <class F, class... Values>
-    // NOLINTNEXTLINE(performance-unnecessary-value-param): `f` may take an array by value or by mutable reference.
+    // NOLINTBEGIN(performance-unnecessary-value-param): `f` may take an array by value or by mutable reference.
     constexpr traced_call(graph& g, F f, Values... arguments) {
         const auto result = f(arguments...);
+        // NOLINTEND(performance-unnecessary-value-param)
         if constexpr (std::is_convertible_v<decltype(result), value>)
             g.results.add(node_in(g, result));
         else
