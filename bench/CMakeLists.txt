@@ -69,3 +69,6 @@ file(CONFIGURE OUTPUT portable_workloads.cpp
      CONTENT "#include \"@CMAKE_CURRENT_SOURCE_DIR@/portable/workloads.cpp\" // NOLINT(bugprone-suspicious-include)\n")
 tensorops_portable_sources(portable ${CMAKE_CURRENT_BINARY_DIR}/portable_workloads.cpp)
 set_target_properties(portable PROPERTIES OUTPUT_NAME compare_portable)
+
+add_library(backward MODULE EXCLUDE_FROM_ALL gradients/backward.cpp)
+target_link_libraries(backward PRIVATE tensorops_development)

@@ -147,10 +147,8 @@ need_importer() {
     need_onnx_packages
 }
 
-# What exports the models that ./dev models imports, and the peer that they are checked and timed against.
-need_published_models() {
-    need_toolchain libonnx-dev libprotobuf-dev
-    build onnx
+# What exports the models that ./dev models imports, and the peers that they and gradients are timed against.
+need_model_packages() {
     need_conda_python models-python "PyTorch, Transformers, timm and ONNX Runtime" \
         pytorch-cpu 'transformers>=4.56' timm onnx onnxruntime
 }
