@@ -7,7 +7,7 @@ import ctypes
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch.nn import functional
@@ -30,7 +30,7 @@ def compare(library: ctypes.CDLL, name: str, forward: Forward, *inputs: torch.Te
     outputs = [torch.empty_like(each) for each in leaves]
     pointers = [ctypes.c_void_p(each.data_ptr()) for each in (*inputs, cotangent, *outputs)]
     compiled = torch.compile(forward, dynamic=False)
-    calls = [
+    calls: list[Callable[[], Sequence[torch.Tensor]]] = [
         lambda: library[f"{name}_backward"](*map(ctypes.c_int64, inputs[0].shape), *pointers),
         lambda: torch.autograd.grad(forward(*inputs), leaves, cotangent),
         lambda: torch.autograd.grad(compiled(*inputs), leaves, cotangent),
