@@ -112,8 +112,11 @@ private:
             constexpr auto op = kernel_op<Stage>::get();
             const auto target = operand_view<Stage, first_operand<Stage, operand_data::tag::store>>(b);
             share_out(executor, threads_for(executor.threads, (inputs.size() + ... + 0)), op.lines(target, inputs...),
-                      [&](int /*share*/, std::int64_t first, std::int64_t last) {
-                          op.update(first, last, target, inputs...);
+                      [&](int /*share*/, std::int64_t first, std::int64_t last) __attribute__((flatten)) {
+                          // Through the captures, the loop would read attributes and strides again after each store.
+                          constexpr auto own = kernel_op<Stage>::get();
+                          own.update(first, last, decltype(target)(target),
+                                     std::remove_cvref_t<decltype(inputs)>(inputs)...);
                       });
         });
     }

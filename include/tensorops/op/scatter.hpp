@@ -126,7 +126,10 @@ struct scatter_elements : detail::scatter_op {
             const auto* index = indices.data() + offset_of(indices, line, extents, 0, rank, along);
             const auto* from = given.data() + offset_of(given, line, extents, 0, rank, along);
             const std::int64_t run = indices.stride(-1) == 0 ? count : 1; // of lines that share their indices
-            for (std::int64_t i = 0; i < extents.at[along]; ++i) {
+            for (std::int64_t i = 0; i < extents.at[along] && count == 1; ++i)
+                if (const std::int64_t place = place_of(index[i * indices.stride(along)], n); place >= 0)
+                    merge(to[place * target.stride(along)], from[i * given.stride(along)]);
+            for (std::int64_t i = 0; i < extents.at[along] && count != 1; ++i) {
                 for (std::int64_t c = 0; c < count; c += run) {
                     const std::int64_t place = place_of(index[i * indices.stride(along) + c * indices.stride(-1)], n);
                     if (place >= 0)
