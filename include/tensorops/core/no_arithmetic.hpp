@@ -13,14 +13,18 @@
 
 namespace tensorops::detail {
 
-/// A base of tensors and views. Both operands need a conversion, so that an operator of the user's own fits better.
-/// g++ shows its name.
-struct tensors_have_no_arithmetic_outside_to_run {
-    struct operand {
-        template <class X>
-            requires std::is_arithmetic_v<X> || std::is_base_of_v<tensors_have_no_arithmetic_outside_to_run, X>
-        operand(const X&);
-    };
+class no_arithmetic;
+
+/// g++ shows this name. Each operand needs a conversion to it, so that an operator of the user's own fits better.
+struct use_to_run_for_arithmetic_on_tensors {
+    template <class X>
+        requires std::is_arithmetic_v<X> || std::is_base_of_v<no_arithmetic, X>
+    use_to_run_for_arithmetic_on_tensors(const X&);
+};
+
+/// A base of tensors and views.
+class no_arithmetic {
+    using operand = use_to_run_for_arithmetic_on_tensors;
     friend int operator+(operand, operand) TENSOROPS_ONLY_IN_FUNCTIONS;
     friend int operator-(operand, operand) TENSOROPS_ONLY_IN_FUNCTIONS;
     friend int operator*(operand, operand) TENSOROPS_ONLY_IN_FUNCTIONS;

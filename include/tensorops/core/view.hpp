@@ -46,7 +46,7 @@ struct unchecked {};
 
 /// The type and extents that views, owners and outlines share.
 template <class T, dim... E>
-class extents_base : public tensors_have_no_arithmetic_outside_to_run {
+class extents_base : public no_arithmetic {
     static_assert(element<T>, "tensorops: the element type must be a number, half, bfloat16 or an 8-bit float");
     static_assert(sizeof...(E) <= max_rank, "tensorops: a tensor has at most 8 axes");
     static_assert(((0 <= E.min && E.min <= E.max) && ...), "tensorops: a dim needs 0 <= min <= max");
