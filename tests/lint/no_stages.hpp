@@ -1,5 +1,5 @@
-// clang-tidy reads this before each file but the examples. It outranks the library's `launcher`, so that calls
-// instantiate no stages, which would take most of the time. The executors' templates are read through the examples.
+// clang-tidy reads this before each file but a few examples. It outranks the library's `launcher`, so that calls
+// instantiate no stages, which would take most of the time. The executors' templates are read through those examples.
 #pragma once
 
 #include "../../include/tensorops/core/abi.hpp" // some files are compiled without the library

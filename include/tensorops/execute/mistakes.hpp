@@ -151,7 +151,7 @@ struct faulty_body : untraceable<Mistake, 0> {
 };
 
 template <class F, class... Arguments>
-auto find_trace() {
+constexpr auto find_trace() {
     constexpr mistake found = find_mistake<F, Arguments...>();
     if constexpr (found == mistake::not_constant || found == mistake::in_body)
         return std::type_identity<faulty_body<found, F, parameter_of<Arguments>...>>{};
